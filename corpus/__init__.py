@@ -1,0 +1,1 @@
+"""Files and data frames to dated documents; text to bags of names and keywords."""

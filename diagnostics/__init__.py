@@ -1,0 +1,1 @@
+"""Mixing checks, recovery of planted weights, and scores against gold labels."""

@@ -1,0 +1,1 @@
+"""Storyline summaries and plots."""

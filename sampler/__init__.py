@@ -1,0 +1,1 @@
+"""Jitted kernels, and the drivers that carry state from epoch to epoch."""

@@ -1,0 +1,1 @@
+"""The NumPyro generative models, and synthetic streams drawn from them."""
