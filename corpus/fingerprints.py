@@ -1,0 +1,30 @@
+"""Hashes of rows that are the same in every process and library version. Stored ids rest on them."""
+
+from collections.abc import Iterable
+from hashlib import blake2b
+
+import polars as pl
+
+from storyweave.corpus.cells import WORD_BREAK
+from storyweave.corpus.columns import plain
+from storyweave.corpus.formats import BATCH_ROWS
+
+
+def fingerprints(documents: pl.DataFrame, columns: Iterable[str]) -> list[bytes]:
+    """Sixteen bytes a row. Column order, null cells and the case of names make no difference."""
+    fields = [_field(name, documents.schema[name]) for name in sorted(columns, key=plain)]
+    return [
+        blake2b(row, digest_size=16).digest()
+        for batch in documents.iter_slices(BATCH_ROWS)
+        for row in batch.select(pl.concat_str(fields, ignore_nulls=True).cast(pl.Binary))
+        .to_series()
+        .to_list()
+    ]
+
+
+def _field(name: str, dtype: pl.DataType) -> pl.Expr:
+    if dtype == pl.List:
+        text = pl.col(name).cast(pl.List(pl.String)).list.join(WORD_BREAK)
+    else:
+        text = (pl.col(name).dt.epoch("us") if dtype == pl.Datetime else pl.col(name)).cast(pl.String)
+    return pl.concat_str(pl.lit(plain(name)), text.str.len_bytes().cast(pl.String), text, separator=":")
