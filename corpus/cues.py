@@ -1,0 +1,69 @@
+"""Evidence for whether a name is a place, a person or an organization: its shape, and the words beside it."""
+
+import numpy as np
+import polars as pl
+
+from storyweave.corpus import word_lists
+from storyweave.corpus.gazetteer import places
+from storyweave.corpus.text import Text
+
+LOCATION, PERSON, ORGANIZATION = "locations", "persons", "organizations"
+
+
+def shape_votes(names: pl.DataFrame) -> pl.DataFrame:
+    """What each `name` and its `label` suggest by themselves, as priors for `count_votes`."""
+    words = pl.col("name").str.split(" ")
+    first, last, size = words.list.first(), words.list.last(), words.list.len()
+    # The head of "Bank of England" is "bank".
+    head = pl.col("name").str.extract(r"(\S+)(?: (?:of|for) .*)?$")
+    rules = [
+        (ORGANIZATION, 1, pl.lit(True)),  # so that a name with no cues is kept
+        (ORGANIZATION, 4, pl.col("label").str.contains(r"^\p{Lu}{2,5}$")),
+        (ORGANIZATION, 100, head.is_in(word_lists.ORGANIZATION_HEADS)),
+        (ORGANIZATION, 100, head.is_in(word_lists.THING_HEADS)),
+        (LOCATION, 20, pl.col("name").is_in(places()["name"].implode())),
+        (LOCATION, 50, head.is_in(word_lists.PLACE_HEADS)),
+        (LOCATION, 8, (size > 1) & first.is_in(word_lists.PLACE_HEADS | word_lists.COMPASS_WORDS)),
+        (PERSON, 2, size.is_between(2, 4) & ~pl.col("ordinary")),
+        (PERSON, 60, (size > 1) & first.is_in(word_lists.GIVEN_NAMES)),
+        (PERSON, 4, last.is_in(word_lists.GIVEN_NAMES)),
+    ]
+    return pl.concat(
+        names.filter(rule).select(subject="name", option=pl.lit(option), weight=weight)
+        for option, weight, rule in rules
+    )
+
+
+def context_votes(text: Text, mentions: pl.DataFrame) -> pl.DataFrame:
+    """One or more votes for each mention."""
+    starts, lasts = mentions["start"].to_numpy(), mentions["end"].to_numpy() - 1
+
+    def preceded_by(flags: np.ndarray) -> np.ndarray:
+        return text.before(flags)[starts]
+
+    def followed_by(flags: np.ndarray) -> np.ndarray:
+        return text.after(flags)[lasts]
+
+    article, comma = text.among(["the"]), text.among([","])
+    # In "in Trump's view" and "the Obama years", the word before belongs to another noun.
+    modifies = followed_by(text["is_word"] & ~text["function"] | text.among(["'", "-"]))
+    speaks = text.among(word_lists.PERSON_VERBS)
+    rules = [
+        (ORGANIZATION, 0, np.ones(len(mentions), bool)),
+        (ORGANIZATION, 1, preceded_by(article) & ~modifies),
+        (ORGANIZATION, 1, preceded_by(text.among(["at", "told"])) & ~modifies),
+        (ORGANIZATION, 3, followed_by(text.among(word_lists.ORGANIZATION_NOUNS))),
+        (ORGANIZATION, 3, preceded_by(article) & followed_by(speaks)),
+        (LOCATION, 3, preceded_by(text.among(word_lists.PLACE_PREPOSITIONS)) & ~modifies),
+        (LOCATION, 3, preceded_by(text.among(word_lists.COMPASS_WORDS))),
+        (LOCATION, 5, preceded_by(text.among(["of"]) & text.before(text.among(word_lists.PLACE_NOUNS)))),
+        (LOCATION, 2, followed_by(text.among(word_lists.PLACE_NOUNS))),
+        (LOCATION, 2, followed_by(comma & text.after(text["place"]))),
+        (PERSON, 6, preceded_by(text.among(word_lists.TITLES))),
+        (PERSON, 2, followed_by(speaks | (comma & text.after(speaks))) & ~preceded_by(article)),
+        (PERSON, 2, preceded_by(text.among(["said", "says"]) & text.before(~text["is_word"]))),
+    ]
+    return pl.concat(
+        mentions.filter(rule).select("epoch", subject="name", option=pl.lit(option), weight=weight)
+        for option, weight, rule in rules
+    )

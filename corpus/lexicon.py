@@ -1,0 +1,25 @@
+"""All that has been learned from the text of earlier epochs."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from storyweave.corpus.votes import empty_tally
+
+
+def _strings(*columns: str) -> pl.DataFrame:
+    return pl.DataFrame(schema=dict.fromkeys(columns, pl.String))
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """Plain frames, so that it can be stored without pickle. `Lexicon()` knows nothing."""
+
+    # One row per word id, in id order.
+    words: pl.DataFrame = field(default_factory=lambda: _strings("channel", "label"))
+    # Each name's key and its first spelling.
+    spellings: pl.DataFrame = field(default_factory=lambda: _strings("name", "label"))
+    # Whether a word is capitalised, which type a name has, and which name it is short for.
+    case_votes: pl.DataFrame = field(default_factory=empty_tally)
+    type_votes: pl.DataFrame = field(default_factory=empty_tally)
+    alias_votes: pl.DataFrame = field(default_factory=empty_tally)

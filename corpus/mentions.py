@@ -1,0 +1,109 @@
+"""Where names stand in a text: runs of capitalised words, and names that are already known.
+
+A mention is a row of `start` and `end` (token positions), its `name` key, and its `epoch`.
+"""
+
+import numpy as np
+import polars as pl
+
+from storyweave.corpus import word_lists
+from storyweave.corpus.casing import Casing
+from storyweave.corpus.text import Text
+
+LONGEST_NAME = 7  # tokens
+_HEADS = word_lists.ORGANIZATION_HEADS | word_lists.PLACE_HEADS
+
+
+def capitalised_runs(text: Text, casing: Casing) -> pl.DataFrame:
+    """Mentions that need no earlier knowledge, each with its spelling as `label`."""
+    given = text.among(word_lists.GIVEN_NAMES) & text["capital"]
+    part = text["capital"] & (casing.proper | (given & text.after(casing.proper & ~casing.headline)))
+    part &= ~(casing.headline & text["common"])
+    titles = _titles(text, given)
+    # "Theresa May" and "Mrs May" are no dates.
+    surname = text.before(given | titles) & text.among(["may", "march"]) & ~casing.headline
+    initial = text["capital"] & (text["length"] == 1)
+    part &= ~titles & ~initial & ~text.among(word_lists.CALENDAR_WORDS)
+    part |= surname & text["capital"]
+    part &= ~(text["foreign_function"] & ~text.after(part))
+    part |= initial & text.before(part) & ~text["function"] & ~casing.headline
+
+    hyphen = text.among(["-"]) & ~text.before(text["place"]) & ~text.after(text["place"])
+    particle = text.among(word_lists.NAME_PARTICLES) & ~text.foreign
+    preposition = text.among(word_lists.HEAD_PREPOSITIONS) & text.before(text.among(_HEADS))
+    link = hyphen | particle | preposition
+    inside = part | (link & text.before(part) & text.after(part))
+    # "Bashar al-Assad" has two links in a row.
+    first_link = particle & text.before(part) & text.after(hyphen & text.after(part))
+    inside |= first_link | text.before(first_link)
+
+    # "Syrian Bashar" and "Iran Trump" are two names each, but "Syrian Observatory" is one.
+    joined = inside & text.before(inside) & ~(text.before(text["place"]) & ~text["common"] & ~link)
+    joined &= ~casing.headline | text.before(given)
+    starts = np.flatnonzero(inside & ~joined)
+    ends = np.flatnonzero(inside & ~np.roll(joined, -1)) + 1
+    wanted = (ends - starts <= LONGEST_NAME) & part[starts] & part[ends - 1]
+    return _spell(text, starts[wanted], ends[wanted])
+
+
+def _titles(text: Text, given: np.ndarray) -> np.ndarray:
+    titles = text.among(word_lists.TITLES) & ~text.before(given)  # but "Stephen King"
+    titles |= text.among(["general", "justice"]) & (text.before(titles) | text.after(given))
+    modifier = text.among(word_lists.TITLE_MODIFIERS)
+    for _ in range(2):
+        titles |= modifier & text.after(titles)
+    # "Secretary of State"
+    return titles | (text.among(["state", "staff", "defense"]) & text.before(text.before(titles)))
+
+
+def _spell(text: Text, starts: np.ndarray, ends: np.ndarray) -> pl.DataFrame:
+    spans = pl.DataFrame({"start": starts, "end": ends, "epoch": text.epoch_at(starts)})
+    tokens = spans.select("start", position=pl.int_ranges("start", "end")).explode("position").drop_nulls()
+    forms = text.forms.select("form", "word", "is_word")[text.form[tokens["position"].to_numpy()]]
+    spelt = (
+        forms.with_columns(tokens["start"])
+        .group_by("start", maintain_order=True)
+        .agg(name=pl.col("word").filter("is_word"), label="form")
+        .select(pl.col("name").list.join(" "), pl.col("label").list.join(" ").str.replace_all(" - ", "-"))
+    )
+    return spans.hstack(spelt)
+
+
+def known_names(
+    text: Text, known: pl.DataFrame, may_start: np.ndarray, may_stand_alone: np.ndarray
+) -> pl.DataFrame:
+    """Mentions of the `name`s of `known`, each from its `epoch` on. They may overlap."""
+    words = np.flatnonzero(~text.among(["-", "&"]))
+    prefixes = _prefixes(known)
+    found = []
+    first = np.flatnonzero(may_start[words])
+    phrases = text.strings("word", words[first])
+    for length in range(1, LONGEST_NAME + 1):
+        starts, ends = words[first], words[first + length - 1] + 1
+        spans = pl.DataFrame({"start": starts, "end": ends, "epoch": text.epoch_at(starts), "name": phrases})
+        found.append(spans.filter(may_stand_alone[starts]) if length == 1 else spans)
+        following = words[np.minimum(first + length, len(words) - 1)]
+        goes_on = (following >= ends) & (text.sentence[following] == text.sentence[starts])
+        goes_on &= phrases.is_in(prefixes.implode()).to_numpy()
+        first = first[goes_on]
+        phrases = phrases.filter(goes_on) + " " + text.strings("word", following[goes_on])
+    return (
+        pl.concat(found)
+        .join(known.select("name", since="epoch"), on="name")
+        .filter(pl.col("epoch") >= pl.col("since"))
+        .drop("since")
+    )
+
+
+def _prefixes(known: pl.DataFrame) -> pl.Series:
+    words = known["name"].str.split(" ")
+    return pl.concat(
+        words.filter(words.list.len() > length).list.head(length).list.join(" ")
+        for length in range(1, LONGEST_NAME)
+    ).unique()
+
+
+def longest_first(mentions: pl.DataFrame) -> pl.DataFrame:
+    """In text order, without those that begin inside an earlier or a longer one."""
+    ordered = mentions.sort("start", "end", "name", descending=[False, True, False])
+    return ordered.filter(pl.col("start") >= pl.col("end").cum_max().shift(fill_value=0))

@@ -1,0 +1,38 @@
+"""Tokens to counts over a vocabulary that only grows."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from storyweave.corpus.bags import CHANNELS
+
+
+def count_words(
+    tokens: Mapping[str, pl.DataFrame], words: pl.DataFrame, documents: int
+) -> tuple[sparse.csr_array, pl.DataFrame]:
+    """Count each channel's rows of `document` (non-decreasing) and `label`, adding new labels to `words`.
+
+    New words are numbered by their first document, then by channel, then by their place in it.
+    """
+    firsts = pl.concat(
+        tokens[channel][tokens[channel]["label"].arg_unique()].with_columns(channel=pl.lit(channel))
+        for channel in CHANNELS
+    )
+    new = firsts.join(words, on=["channel", "label"], how="anti", maintain_order="left")
+    words = pl.concat([words, new.sort("document", maintain_order=True).select(words.columns)], rechunk=True)
+    used = words.with_row_index("id").join(firsts, on=["channel", "label"], how="semi")
+
+    counts = sparse.csr_array((documents, len(words)), dtype=np.int32)
+    for channel in CHANNELS:
+        known = used.filter(channel=channel)
+        codes = tokens[channel]["label"].cast(pl.Enum(known["label"])).to_physical().to_numpy()
+        ids = known["id"].to_numpy().astype(np.int32)[codes]
+        row_starts = tokens[channel]["document"].search_sorted(pl.int_range(documents + 1, eager=True))
+        part = sparse.csr_array(
+            (np.ones(len(ids), np.int32), ids, row_starts.to_numpy().astype(np.int32)), shape=counts.shape
+        )
+        part.sum_duplicates()
+        counts += part
+    return counts, words
