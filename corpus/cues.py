@@ -10,8 +10,10 @@ from storyweave.corpus.text import Text
 LOCATION, PERSON, ORGANIZATION = "locations", "persons", "organizations"
 
 
-def shape_votes(names: pl.DataFrame) -> pl.DataFrame:
-    """What each `name` and its `label` suggest by themselves, as priors for `count_votes`."""
+def shape_votes(text: Text, mentions: pl.DataFrame) -> pl.DataFrame:
+    """What each distinct name suggests by itself, as priors for `count_votes`."""
+    names = mentions.select("name", "label").unique()
+    is_ordinary = pl.element().is_in(text.forms.filter("common")["word"].implode())
     words = pl.col("name").str.split(" ")
     first, last, size = words.list.first(), words.list.last(), words.list.len()
     # The head of "Bank of England" is "bank".
@@ -24,7 +26,7 @@ def shape_votes(names: pl.DataFrame) -> pl.DataFrame:
         (LOCATION, 20, pl.col("name").is_in(places()["name"].implode())),
         (LOCATION, 50, head.is_in(word_lists.PLACE_HEADS)),
         (LOCATION, 8, (size > 1) & first.is_in(word_lists.PLACE_HEADS | word_lists.COMPASS_WORDS)),
-        (PERSON, 2, size.is_between(2, 4) & ~pl.col("ordinary")),
+        (PERSON, 2, size.is_between(2, 4) & ~words.list.eval(is_ordinary).list.all()),
         (PERSON, 60, (size > 1) & first.is_in(word_lists.GIVEN_NAMES)),
         (PERSON, 4, last.is_in(word_lists.GIVEN_NAMES)),
     ]

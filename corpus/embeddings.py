@@ -12,15 +12,12 @@ from tokenizers import Tokenizer
 DIMENSIONS = 128  # of 256, which were trained so that any leading part stands alone
 
 
-def embed(words: pl.DataFrame, documents: int) -> np.ndarray:
-    """[documents, DIMENSIONS] the unit-length sum over each `document`'s distinct `word`s, or zeros."""
-    # Sorted, so that a row is summed in the same order whatever other documents there are.
-    distinct = words["word"].unique().sort()
-    columns = words["word"].cast(pl.Enum(distinct)).to_physical().to_numpy()
-    present = sparse.csr_array(
-        (np.ones(len(words), bool), (words["document"].to_numpy(), columns)), shape=(documents, len(distinct))
-    )
-    sums = present.astype(np.float32) @ _word_vectors(distinct.to_list())
+def embed(counts: sparse.csr_array, labels: pl.Series) -> np.ndarray:
+    """[documents, DIMENSIONS] the unit-length sum of each row's words and names, or zeros."""
+    used = np.zeros(len(labels), bool)
+    used[counts.indices] = True
+    used &= labels.str.contains(r"\p{L}").to_numpy()  # the model sees a number as mere digits
+    sums = counts[:, used].astype(np.float32) @ _word_vectors(labels.filter(used).to_list())
     lengths = np.linalg.norm(sums, axis=1, keepdims=True)
     return sums / np.where(lengths > 0, lengths, 1)
 

@@ -16,7 +16,7 @@ def find_keywords(text: Text) -> pl.DataFrame:
     function = text["function"] | text["foreign_function"] | (text.among(FALSE_FRIENDS) & text.foreign)
     opens_pair = unspaced & text.after(unspaced)
     lone_character = unspaced & ~text.before(unspaced)
-    words = text["is_word"] & ~function & (text["length"] > 1)
+    words = text["is_word"] & ~function & (text["length"] > 1 + text["number"])
     positions = np.flatnonzero(words | opens_pair | lone_character)
     labels = text.strings("lemma", positions)
     pairs = np.flatnonzero(opens_pair[positions])

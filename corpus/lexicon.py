@@ -23,3 +23,7 @@ class Lexicon:
     case_votes: pl.DataFrame = field(default_factory=empty_tally)
     type_votes: pl.DataFrame = field(default_factory=empty_tally)
     alias_votes: pl.DataFrame = field(default_factory=empty_tally)
+    # How many sentences with each name a statistical tagger has read.
+    shown_to_tagger: pl.DataFrame = field(
+        default_factory=lambda: pl.DataFrame(schema={"name": pl.String, "sentences": pl.UInt32})
+    )

@@ -69,11 +69,20 @@ def _spell(text: Text, starts: np.ndarray, ends: np.ndarray) -> pl.DataFrame:
     return spans.hstack(spelt)
 
 
-def known_names(
-    text: Text, known: pl.DataFrame, may_start: np.ndarray, may_stand_alone: np.ndarray
-) -> pl.DataFrame:
-    """Mentions of the `name`s of `known`, each from its `epoch` on. They may overlap."""
-    words = np.flatnonzero(~text.among(["-", "&"]))
+def uncased_words(text: Text) -> pl.DataFrame:
+    """The words of scripts without capitals, as mentions: any of them might be a name."""
+    starts = np.flatnonzero(text["uncased"])
+    return _spell(text, starts, starts + 1).drop("label")
+
+
+def known_names(text: Text, casing: Casing, known: pl.DataFrame, *, anywhere: bool = False) -> pl.DataFrame:
+    """Mentions of the `name`s of `known`, each from its `epoch` on. They may overlap.
+
+    A lone word is looked up only where its case is unclear, unless `anywhere`: the rest are capitalised runs.
+    """
+    may_start = text["capital"] | text["uncased"] | (casing.unclear & text["lower"] & ~text["function"])
+    may_stand_alone = (casing.proper | text["uncased"]) & (casing.unclear | anywhere)
+    words = np.flatnonzero(~text.among(["-", "&", "'"]))
     prefixes = _prefixes(known)
     found = []
     first = np.flatnonzero(may_start[words])

@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 
 from storyweave.corpus.bags import CHANNELS, Bags
-from storyweave.corpus.embeddings import embed
+from storyweave.corpus.embeddings import DIMENSIONS, embed
 from storyweave.corpus.keywords import find_keywords
 from storyweave.corpus.lexicon import Lexicon
 from storyweave.corpus.names import find_names
+from storyweave.corpus.taggers import Tagger, load_tagger
 from storyweave.corpus.text import Text
 from storyweave.corpus.vocabulary import count_words
 
@@ -31,23 +32,18 @@ def prepare(
 
     An epoch's rows depend only on that epoch and earlier ones, however the epochs are split over calls.
     """
-    is_raw = pl.all_horizontal(pl.col(CHANNELS).is_null())
+    tagger = None if names is None else load_tagger(names)
+    is_raw = documents.select(pl.all_horizontal(pl.col(CHANNELS).is_null())).to_series()
     tokens = {channel: _given_tokens(documents[channel]) for channel in CHANNELS}
-    embeddings = None
-    if documents.select(is_raw.any()).item():
-        text = Text.of(documents.select("epoch", pl.when(is_raw).then(pl.col("title", "text"))))
-        mentions, lexicon = find_names(text, lexicon)
-        keywords = find_keywords(text)
-        in_name = _inside(mentions, keywords["position"].to_numpy())
-        found = {channel: mentions.filter(channel=channel) for channel in CHANNELS}
-        found["keywords"] = keywords if NAME_WORDS_ARE_KEYWORDS else keywords.filter(~in_name)
-        for channel in CHANNELS:
-            rows = found[channel].select("document", "label")
-            rows = rows if paper else rows.unique(maintain_order=True)
-            tokens[channel] = tokens[channel].merge_sorted(rows, "document")
-        if not paper:
-            embeddings = embed(_content_words(keywords, in_name), len(documents))
+    if is_raw.any():
+        raw = documents.select("epoch", pl.when(is_raw).then(pl.col("title", "text")))
+        found, lexicon = _find_tokens(raw, lexicon, tagger, repeats=paper)
+        tokens = {channel: tokens[channel].merge_sorted(found[channel], "document") for channel in CHANNELS}
     counts, words = count_words(tokens, lexicon.words, len(documents))
+    embeddings = None
+    if is_raw.any() and not paper:
+        embeddings = np.zeros((len(documents), DIMENSIONS), np.float32)
+        embeddings[is_raw.to_numpy()] = embed(counts[is_raw.to_numpy()], words["label"])
     word_channels = words["channel"].cast(pl.Enum(CHANNELS)).to_physical().to_numpy().astype(np.int8)
     return Bags(counts, word_channels, embeddings), replace(lexicon, words=words)
 
@@ -56,19 +52,26 @@ def _given_tokens(lists: pl.Series) -> pl.DataFrame:
     return lists.to_frame("label").with_row_index("document").explode("label").drop_nulls()
 
 
-def _inside(mentions: pl.DataFrame, positions: np.ndarray) -> np.ndarray:
-    """Whether each token position lies in a mention."""
-    edges = mentions.select("start", "end").to_numpy().ravel()
-    return np.searchsorted(edges, positions, side="right") % 2 == 1
+def _find_tokens(
+    documents: pl.DataFrame, lexicon: Lexicon, tagger: Tagger | None, *, repeats: bool
+) -> tuple[dict[str, pl.DataFrame], Lexicon]:
+    text = Text.of(documents)
+    mentions, lexicon = find_names(text, lexicon, tagger)
+    keywords = find_keywords(text)
+    if not NAME_WORDS_ARE_KEYWORDS:
+        edges = mentions.select("start", "end").to_numpy().ravel()
+        keywords = keywords.filter(np.searchsorted(edges, keywords["position"], side="right") % 2 == 0)
+    found = {channel: mentions.filter(channel=channel) for channel in CHANNELS} | {"keywords": keywords}
+    return {
+        channel: (rows if repeats else _once_per_document(rows)).select("document", "label")
+        for channel, rows in found.items()
+    }, lexicon
 
 
-def _content_words(keywords: pl.DataFrame, in_name: np.ndarray) -> pl.DataFrame:
-    """The words to embed. The model tells "Apple" from "apple", and sees a number as mere digits."""
-    label = pl.col("label")
-    return (
-        keywords.with_columns(in_name=in_name)
-        .group_by("document", "label")
-        .agg(pl.col("in_name").any())
-        .filter(label.str.contains(r"\p{L}"))
-        .select("document", word=pl.when("in_name").then(label.str.to_titlecase()).otherwise(label))
+def _once_per_document(tokens: pl.DataFrame) -> pl.DataFrame:
+    # On integers, this takes a fraction of the memory of `unique` on strings.
+    labels = tokens["label"].unique()
+    pairs = (
+        tokens["document"].cast(pl.Int64) * len(labels) + tokens["label"].cast(pl.Enum(labels)).to_physical()
     )
+    return tokens[np.sort(np.unique(pairs.to_numpy(), return_index=True)[1])]

@@ -135,18 +135,19 @@ ORGANIZATION_NOUNS = _words("""
 GIVEN_NAMES = _words("""
     aaron abdel abdul abdullah abu adam ahmad ahmed al alan albert alex alexander alexandra alexei ali alice
     amanda amy ana andrea andrew andy angela ann anna anne anthony antonio arthur barbara barry ben benjamin
-    bernard bernie beth betsy betty bill billy bob bobby brad brian bruce carl carlos carol caroline catherine
-    charles charlie chris christine christopher chuck claire colin craig dan daniel danny dave david dean
-    deborah dennis diana diane dick dmitry don donald donna doug douglas ed eddie edward elena elizabeth ellen
-    emily emma eric erin francis francisco frank fred gary george gerald gordon grace graham greg hans harry
-    hassan heather helen henry howard hugh hussein ian ibrahim igor ivan jack jacob jacques jake james jamie
-    jan jane janet jason jay jean jeff jeffrey jennifer jeremy jerry jesse jessica jill jim jimmy joan joe joel
-    john johnny jon jonathan jorge jose josé joseph josh joshua juan judy julia julian julie justin karen karl
-    kate katherine kathleen katie keith kelly ken kenneth kevin kim kyle larry laura lauren lee leo linda lisa
-    liz louis lucy luis luke mahmoud manuel marc marco margaret maria marie mario mark martha martin mary matt
-    matthew max megan melissa michael michel michelle miguel mike mohamed mohammad mohammed muhammad nancy
-    natalie nathan neil nicholas nick nicolas nicole oliver omar pat patricia patrick paul pedro pete peter
-    phil philip pierre rachel ralph ray rebecca richard rick rob robert robin roger ron ronald roy ruth ryan
-    sam samuel sandra sara sarah scott sean sergei sharon simon sophie stephanie stephen steve steven susan ted
-    terry theresa thomas tim timothy todd tom tony victor viktor vladimir walter wayne william yuri
+    bernard bernie beth betsy betty bill billy bob bobby brad brian bruce carl carlos carol caroline
+    catherine charles charlie chris christine christopher chuck claire colin craig dan daniel danny dave
+    david dean deborah dennis diana diane dick dmitry don donald donna doug douglas ed eddie edward elena
+    elizabeth ellen emily emma eric erin francis francisco frank fred gary george gerald gordon grace graham
+    greg hans harry hassan heather helen henry howard hugh hussein ian ibrahim igor ivan jack jacob jacques
+    jake james jamie jan jane janet jason jay jean jeff jeffrey jennifer jeremy jerry jesse jessica jill jim
+    jimmy joan joe joel john johnny jon jonathan jorge jose josé joseph josh joshua juan judy julia julian
+    julie justin karen karl kate katherine kathleen katie keith kelly ken kenneth kevin kim kyle larry laura
+    lauren lee leo linda lisa liz louis lucy luis luke mahmoud manuel marc marco margaret maria marie mario
+    mark martha martin mary matt matthew max megan melissa michael michel michelle miguel mike mohamed
+    mohammad mohammed muhammad nancy natalie nathan neil nicholas nick nicolas nicole oliver omar pat
+    patricia patrick paul pedro pete peter phil philip pierre rachel ralph ray rebecca richard rick rob
+    robert robin roger ron ronald roy ruth ryan sam samuel sandra sara sarah scott sean sergei sharon simon
+    sophie stephanie stephen steve steven susan ted terry theresa thomas tim timothy todd tom tony victor
+    viktor vladimir walter wayne william yuri
 """)
