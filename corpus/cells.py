@@ -46,7 +46,7 @@ def _as_text(value: Any) -> str | None:
     if value is None or value != value:
         return None
     if isinstance(value, bytes):
-        return value.decode()
+        return value.decode(errors="backslashreplace")
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float) and value.is_integer():  # spreadsheets and pandas hold 7 as 7.0

@@ -7,7 +7,6 @@ import json
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from itertools import chain, islice
 from typing import IO, Any, cast
 
@@ -131,11 +130,13 @@ def _find_encoding(stream: IO[bytes]) -> str | None:
     import chardet
 
     # Only bytes beyond ASCII tell encodings apart, and the first may come late in a file.
-    blocks = iter(partial(stream.read, _SAMPLE_BYTES), b"")
+    # Blocks end with a line, not inside a character.
+    blocks = iter(lambda: stream.read(_SAMPLE_BYTES) + stream.readline(_SAMPLE_BYTES), b"")
     sample = next((block for block in blocks if not block.isascii()), None)
     stream.seek(0)
     sample = sample or _head(stream, _SAMPLE_BYTES)
-    return chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)[
+    era = chardet.EncodingEra.MODERN_WEB
+    return chardet.detect(sample, encoding_era=era, max_bytes=2 * _SAMPLE_BYTES, prefer_superset=True)[
         "encoding"
     ]
 
@@ -178,7 +179,7 @@ def _csv_rows(
         elif len(cells) == len(header):
             yield number, (header, cells)
         else:
-            yield number, f"{len(cells)} cells where the header has {len(header)}"
+            yield number, f"the header has {len(header)} cells and this row has {len(cells)}"
 
 
 def _find_separator(header: str) -> str:
