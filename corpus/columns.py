@@ -65,7 +65,7 @@ class Columns:
         for position, name in enumerate(names, 1):
             target = roles.pop(name, None)
             if target is None:
-                target = name.strip() or f"column_{position}"
+                target = name.strip().encode(errors="replace").decode() or f"column_{position}"
                 target = self._spellings.setdefault(target.casefold(), target)
                 while target in renamed or target in self._candidates:
                     target += "_"

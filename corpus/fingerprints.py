@@ -12,7 +12,7 @@ from storyweave.corpus.formats import BATCH_ROWS
 
 def fingerprints(documents: pl.DataFrame, columns: Iterable[str]) -> list[bytes]:
     """Sixteen bytes a row. Column order, null cells and the case of names make no difference."""
-    fields = [_field(name, documents.schema[name]) for name in sorted(columns, key=plain)]
+    fields = [_field(documents, name) for name in sorted(columns, key=plain)]
     return [
         blake2b(row, digest_size=16).digest()
         for batch in documents.iter_slices(BATCH_ROWS)
@@ -22,9 +22,11 @@ def fingerprints(documents: pl.DataFrame, columns: Iterable[str]) -> list[bytes]
     ]
 
 
-def _field(name: str, dtype: pl.DataType) -> pl.Expr:
+def _field(documents: pl.DataFrame, name: str) -> pl.Expr:
+    # By position, because Polars takes a name such as "*" for a pattern.
+    column, dtype = pl.nth(documents.get_column_index(name)), documents.schema[name]
     if dtype == pl.List:
-        text = pl.col(name).cast(pl.List(pl.String)).list.join(WORD_BREAK)
+        text = column.cast(pl.List(pl.String)).list.join(WORD_BREAK)
     else:
-        text = (pl.col(name).dt.epoch("us") if dtype == pl.Datetime else pl.col(name)).cast(pl.String)
+        text = (column.dt.epoch("us") if dtype == pl.Datetime else column).cast(pl.String)
     return pl.concat_str(pl.lit(plain(name)), text.str.len_bytes().cast(pl.String), text, separator=":")

@@ -88,7 +88,7 @@ def _sheet_rows(file: str, stream: IO[bytes], columns: Columns, options: ReadOpt
 
     try:
         book = CalamineWorkbook.from_filelike(stream)
-        sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
     except CalamineError as error:
         raise InputError(
             f"{file}: not a readable workbook ({error}). If it is an archive, unpack it."
@@ -176,6 +176,8 @@ def _csv_rows(
             columns.check(file, header)
         elif _is_blank(cells) and not len(cells) == len(header) == 1:  # alone, "" is an empty text
             continue
+        elif len(header) > 1 and tuple(cells) == header:
+            yield number, "the header again, as when files are joined"
         elif len(cells) == len(header):
             yield number, (header, cells)
         else:

@@ -162,6 +162,7 @@ def test_repeated_ids(read):
         ("9,2024-03-06", "this row has 2"),
         ('9,2024-03-06,"No" he said,b', "broken quoting"),
         ("9,soon,a,b", "cannot read 'soon' as a date"),
+        ("id,date,title,text", "the header again"),
         ("9,,a,b", "no date"),
         ("007,2024-03-06,a,b", "already used"),
         ('{"date": "2024-03-06", "text": ', "not valid JSON"),
