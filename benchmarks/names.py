@@ -26,7 +26,7 @@ from storyweave.corpus.tokens import name_key
 
 MODEL = "dslim/bert-base-NER"
 MODEL_TYPES = {"LOC": "locations", "PER": "persons", "ORG": "organizations"}
-SAMPLE_SIZES = {"politics-2019": 150, "wiki-2021": 2600}  # documents in each half
+SAMPLE_SIZES = {"politics-2019": 150, "wiki-2021": 2000}  # documents in each half
 SPEED_CORPORA = ("politics-2019", "timelines", "newswire-1987", "crises", "wiki-2021")
 SEED = 0
 RECURRING = 3  # documents of the sample
@@ -44,16 +44,22 @@ def read(path: Path) -> pl.DataFrame:
 def model_labels(documents: pl.DataFrame, sample: np.ndarray, cache: Path) -> pl.DataFrame:
     """The model's mentions in the sampled documents, tagged sentence by sentence on the untouched text."""
     if not cache.exists():
-        from storyweave.corpus.tagger_transformers import load
+        from transformers import pipeline
 
-        tag = load(MODEL)
-        rows = [
-            (int(document), *mention)
+        sentences = [
+            (int(document), sentence)
             for document in sample
             for field in documents.select("title", "text").row(document)
             for sentence in re.split(r"\n+|(?<=[a-z]{4}[.!?])\s+", field or "")
             if sentence.strip()
-            for mention in tag(sentence)
+        ]
+        sentences.sort(key=lambda row: len(row[1]))  # so that batches need little padding
+        classify = pipeline("token-classification", model=MODEL, aggregation_strategy="first", stride=8)
+        tagged = classify([sentence for _, sentence in sentences], batch_size=16)
+        rows = [
+            (document, sentence[name["start"] : name["end"]], name["entity_group"])
+            for (document, sentence), names in zip(sentences, tagged, strict=True)
+            for name in names
         ]
         cache.parent.mkdir(parents=True, exist_ok=True)
         pl.DataFrame(rows, schema=["document", "spelling", "type"], orient="row").write_parquet(cache)
@@ -71,7 +77,7 @@ def per_document(mentions: pl.DataFrame) -> pl.DataFrame:
 
 
 def compare(reference: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
-    """One row per recurring name of `reference`: whether `other` has it in half its documents, and as what."""
+    """One row per recurring name of `reference`: is it in `other` for half its documents, and as what."""
     return (
         per_document(reference)
         .join(per_document(other).rename({"channel": "other"}), on=["document", "name"], how="left")
@@ -88,18 +94,27 @@ def compare(reference: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def token_changes(mentions: pl.DataFrame) -> float:
+    """How often a name's commonest token in an epoch is not that of its previous epoch."""
+    token = pl.concat_str("channel", "label")
+    daily = mentions.group_by("name", "epoch").agg(token=token.mode().min()).sort("epoch")
+    return daily.select((pl.col("token") != pl.col("token").shift().over("name")).mean()).item()
+
+
 def report_agreement(folder: Path, half: int, cache: Path, errors: bool) -> None:
     for corpus, size in SAMPLE_SIZES.items():
         documents = read(folder / f"{corpus}.jsonl.gz")
         sample = np.random.default_rng(SEED).permutation(len(documents))[half * size :][:size]
         reference = model_labels(documents, sample, cache / f"{corpus}-{half}.parquet")
-        mentions = find_names(Text.of(documents), Lexicon())[0].filter(pl.col("document").is_in(sample))
+        everywhere, _ = find_names(Text.of(documents), Lexicon())
+        mentions = everywhere.filter(pl.col("document").is_in(sample))
         names, ours = compare(reference, mentions), compare(mentions, reference)
         found = names.filter("found")
         print(
             f"{corpus}: {len(names)} recurring names, {len(found) / len(names):.1%} found,"
             f" {len(found.filter('alike')) / len(found):.1%} of those typed alike;"
-            f" the model has {len(ours.filter('found')) / len(ours):.1%} of our {len(ours)}"
+            f" the model has {len(ours.filter('found')) / len(ours):.1%} of our {len(ours)};"
+            f" {token_changes(everywhere):.1%} of returning names change token"
         )
         if errors:
             print("  missed:", "; ".join(names.filter(~pl.col("found"))["name"]))

@@ -6,40 +6,46 @@ from storyweave.corpus.cues import ORGANIZATION, PERSON
 from storyweave.corpus.votes import count_votes
 
 _IS_LONG = pl.col("name").str.contains(" ")
+# A run of four words, or with an acronym in it, is mostly two names that stand side by side.
+_IS_FULL_NAME = (
+    _IS_LONG & (pl.col("channel") == PERSON) & ~pl.col("label").str.contains(r"( .*){3}|\p{Lu}{2}")
+)
 _SURNAME = pl.col("name").str.extract(r"(\S+)$")
 
 
-def full_names(mentions: pl.DataFrame) -> pl.Series:
-    """For each bare surname, the first person of that name in its document; otherwise null."""
-    bearers = (
-        mentions.filter(_IS_LONG, channel=PERSON)
-        .select("document", name=_SURNAME, full_name="label")
-        .unique(["document", "name"], keep="first")
+def add_aliases(mentions: pl.DataFrame, tally: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Given the `channel` of names of several words, add two columns, either of which may be null.
+
+    `full_name` is the first bearer of a bare surname in the same document. `alias` is a surname's usual
+    bearer so far, or an organization's usual acronym.
+    """
+    bearers = mentions.filter(_IS_FULL_NAME).select("document", "epoch", name=_SURNAME, full_name="label")
+    # Only a definition counts, as in "European Union (EU)": initials also meet by chance.
+    definitions = mentions.with_columns(acronym=pl.col("label").shift(-1)).filter(
+        pl.col("document") == pl.col("document").shift(-1),
+        pl.col("end") + 1 == pl.col("start").shift(-1),
+        pl.col("acronym") == pl.col("label").str.replace_all(r"\P{Lu}", ""),
+        _IS_LONG,
+        channel=ORGANIZATION,
     )
-    return mentions.join(bearers, on=["document", "name"], how="left", maintain_order="left")["full_name"]
+    votes = [
+        bearers.unique().select("epoch", subject="name", option="full_name", weight=1),
+        definitions.select("epoch", subject="name", option="acronym", weight=1),
+    ]
+    aliases = count_votes(pl.concat(votes), tally)
+    first_bearers = bearers.drop("epoch").unique(["document", "name"], keep="first")
+    mentions = mentions.join(first_bearers, on=["document", "name"], how="left", maintain_order="left")
+    return mentions.with_columns(alias=aliases.choice(mentions["name"], mentions["epoch"])), aliases.tally
 
 
-def merge_aliases(mentions: pl.DataFrame, tally: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Relabel a surname by its `full_name` or else its usual bearer, and an organization by its acronym."""
-    long = mentions.filter(_IS_LONG).unique(["document", "name", "channel"])
-    bearers = long.filter(channel=PERSON).select("epoch", subject=_SURNAME, option="label")
-    acronyms = (
-        long.filter(channel=ORGANIZATION)
-        .with_columns(option=pl.col("label").str.replace_all(r"\P{Lu}", ""))
-        .join(
-            mentions.filter(channel=ORGANIZATION).select("document", option="label"),
-            on=["document", "option"],
-            how="semi",
+def merged_label() -> pl.Expr:
+    """The label of a mention's token, once every name has its `channel`. Middle initials are left out."""
+    return (
+        pl.when(channel=PERSON)
+        .then(
+            pl.coalesce("full_name", pl.when(~_IS_LONG).then("alias"), "label").str.replace(r" \p{Lu} ", " ")
         )
-        .select("epoch", subject="name", option="option")
-    )
-    aliases = count_votes(pl.concat([bearers, acronyms]).with_columns(weight=1), tally)
-    usual = aliases.choice(mentions["name"], mentions["epoch"])
-    label = (
-        pl.when(~_IS_LONG, channel=PERSON)
-        .then(pl.coalesce("full_name", usual, "label"))
         .when(_IS_LONG, channel=ORGANIZATION)
-        .then(pl.coalesce(usual, "label"))
+        .then(pl.coalesce("alias", "label"))
         .otherwise("label")
     )
-    return mentions.with_columns(label=label).drop("full_name"), aliases.tally

@@ -7,6 +7,7 @@ import polars as pl
 
 from storyweave.corpus.text import Text
 from storyweave.corpus.votes import count_votes
+from storyweave.corpus.word_lists import MINOR_WORDS
 
 _DICTIONARY_VOTES = 2  # for lower case, given to each ordinary English word
 _OPENING_MARKS = list(':"“‘`|•—–#[>')
@@ -25,7 +26,7 @@ def read_casing(text: Text, tally: pl.DataFrame) -> tuple[Casing, pl.DataFrame]:
     capital, lower, common = text["capital"], text["lower"], text["common"]
     content = (capital | lower) & ~text["function"]
     opening = _opening(text)
-    headline = _headlines(text, content & ~opening)
+    headline = _headlines(text, ~opening)
     uncapitalised = (text.count_in_sentence(capital) == 0)[text.sentence]
     shouted = text["upper"] & common & (text["length"] > 3)
     telling = content & ~(headline | opening | uncapitalised | shouted)
@@ -35,7 +36,7 @@ def read_casing(text: Text, tally: pl.DataFrame) -> tuple[Casing, pl.DataFrame]:
     unclear = ~telling | (lower & ~common)
     asked = np.flatnonzero(unclear & content)
     usual = usage.choice(text.strings("word", asked), text.epoch_at(asked))
-    unheard_of = text["place"] | (capital & ~common & ~text.foreign)
+    unheard_of = text["place"] | (capital & ~common & text["latin"] & ~text.foreign)
     proper = telling & capital
     proper[asked] = np.where(usual.is_null(), unheard_of[asked], usual.eq_missing("capital"))
     proper |= capital & text["place"] & content
@@ -50,11 +51,14 @@ def _opening(text: Text) -> np.ndarray:
     return opening
 
 
-def _headlines(text: Text, content: np.ndarray) -> np.ndarray:
-    capital, lower = content & text["capital"], content & text["lower"] & ~text["foreign_function"]
-    capitals, lowers = text.count_in_sentence(capital), text.count_in_sentence(lower)
-    ordinary_capitals = text.count_in_sentence(capital & text["common"])
-    return (((lowers == 0) & (capitals > 0)) | (ordinary_capitals > 2 * lowers))[text.sentence]
+def _headlines(text: Text, inner: np.ndarray) -> np.ndarray:
+    """No word in lower case but minor ones; or, as in a post that quotes a headline, hardly any."""
+    lowers = text.count_in_sentence(inner & text["lower"] & ~text.among(MINOR_WORDS))
+    capitals = inner & text["capital"]
+    # Names are full of ordinary words, but seldom of inflected ones.
+    inflected = text.count_in_sentence(capitals & text["common"] & text["inflected"])
+    quoted = (inflected > 1) & (text.count_in_sentence(capitals & text["common"]) > 4 * lowers)
+    return ((lowers == 0) & (text.count_in_sentence(capitals) > 0) | quoted)[text.sentence]
 
 
 def _votes(text: Text, positions: np.ndarray) -> pl.DataFrame:

@@ -8,26 +8,34 @@ from storyweave.corpus.gazetteer import places
 from storyweave.corpus.text import Text
 
 LOCATION, PERSON, ORGANIZATION = "locations", "persons", "organizations"
+_DECISIVE = 10**9  # votes that no amount of "in Congress" overturns
 
 
 def shape_votes(text: Text, mentions: pl.DataFrame) -> pl.DataFrame:
     """What each distinct name suggests by itself, as priors for `count_votes`."""
     names = mentions.select("name", "label").unique()
-    is_ordinary = pl.element().is_in(text.forms.filter("common")["word"].implode())
+    is_ordinary = pl.element().is_in(text.forms.filter(pl.col("common") | pl.col("place"))["word"].implode())
     words = pl.col("name").str.split(" ")
     first, last, size = words.list.first(), words.list.last(), words.list.len()
     # The head of "Bank of England" is "bank".
     head = pl.col("name").str.extract(r"(\S+)(?: (?:of|for) .*)?$")
+    personal = first.is_in(word_lists.GIVEN_NAMES) & (size == 2)
+    coined = pl.col("label").str.contains(r"\p{Lu}{2}|\p{Ll}{2}\p{Lu}|\d")
     rules = [
         (ORGANIZATION, 1, pl.lit(True)),  # so that a name with no cues is kept
-        (ORGANIZATION, 4, pl.col("label").str.contains(r"^\p{Lu}{2,5}$")),
-        (ORGANIZATION, 100, head.is_in(word_lists.ORGANIZATION_HEADS)),
-        (ORGANIZATION, 100, head.is_in(word_lists.THING_HEADS)),
+        (ORGANIZATION, 6, coined),
+        (
+            ORGANIZATION,
+            _DECISIVE,
+            head.is_in(word_lists.ORGANIZATION_HEADS | word_lists.THING_HEADS) & ~personal,
+        ),
         (LOCATION, 20, pl.col("name").is_in(places()["name"].implode())),
         (LOCATION, 50, head.is_in(word_lists.PLACE_HEADS)),
         (LOCATION, 8, (size > 1) & first.is_in(word_lists.PLACE_HEADS | word_lists.COMPASS_WORDS)),
-        (PERSON, 2, size.is_between(2, 4) & ~words.list.eval(is_ordinary).list.all()),
-        (PERSON, 60, (size > 1) & first.is_in(word_lists.GIVEN_NAMES)),
+        (PERSON, 2, size.is_between(2, 4) & ~words.list.eval(is_ordinary).list.any() & ~coined),
+        (PERSON, 60, personal),
+        (PERSON, 20, first.is_in(word_lists.GIVEN_NAMES) & (size > 2)),
+        (PERSON, 4, pl.col("name").str.contains(" (al|bin|ibn|van|von) ")),
         (PERSON, 4, last.is_in(word_lists.GIVEN_NAMES)),
     ]
     return pl.concat(
@@ -49,10 +57,15 @@ def context_votes(text: Text, mentions: pl.DataFrame) -> pl.DataFrame:
     article, comma = text.among(["the"]), text.among([","])
     # In "in Trump's view" and "the Obama years", the word before belongs to another noun.
     modifies = followed_by(text["is_word"] & ~text["function"] | text.among(["'", "-"]))
-    speaks = text.among(word_lists.PERSON_VERBS)
+    speaks = text.among(word_lists.SPEECH_VERBS)
+    geographic = text.among(word_lists.PLACE_HEADS | word_lists.COMPASS_WORDS)
+    he, it = text.among(word_lists.PERSON_PRONOUNS), text.among(word_lists.THING_PRONOUNS)
+    # Firms speak too, and go by one word; a person's bare surname has the full name to vouch for it.
+    is_long = lasts > starts
     rules = [
         (ORGANIZATION, 0, np.ones(len(mentions), bool)),
-        (ORGANIZATION, 1, preceded_by(article) & ~modifies),
+        (ORGANIZATION, 1, preceded_by(article) & ~modifies & ~geographic[starts] & ~geographic[lasts]),
+        (ORGANIZATION, 20, followed_by(text.among(word_lists.COMPANY_SUFFIXES))),
         (ORGANIZATION, 1, preceded_by(text.among(["at", "told"])) & ~modifies),
         (ORGANIZATION, 3, followed_by(text.among(word_lists.ORGANIZATION_NOUNS))),
         (ORGANIZATION, 3, preceded_by(article) & followed_by(speaks)),
@@ -62,8 +75,10 @@ def context_votes(text: Text, mentions: pl.DataFrame) -> pl.DataFrame:
         (LOCATION, 2, followed_by(text.among(word_lists.PLACE_NOUNS))),
         (LOCATION, 2, followed_by(comma & text.after(text["place"]))),
         (PERSON, 6, preceded_by(text.among(word_lists.TITLES))),
-        (PERSON, 2, followed_by(speaks | (comma & text.after(speaks))) & ~preceded_by(article)),
-        (PERSON, 2, preceded_by(text.among(["said", "says"]) & text.before(~text["is_word"]))),
+        (ORGANIZATION, 3, followed_by((speaks | comma) & text.after(it))),
+        (PERSON, 3, followed_by(he | (speaks | comma) & text.after(he))),
+        (PERSON, 2, followed_by(speaks | comma & text.after(speaks)) & ~preceded_by(article) & is_long),
+        (PERSON, 2, preceded_by(speaks & text.before(~text["is_word"])) & is_long),
     ]
     return pl.concat(
         mentions.filter(rule).select("epoch", subject="name", option=pl.lit(option), weight=weight)

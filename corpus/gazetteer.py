@@ -22,7 +22,17 @@ _COMMON_FORMS = """
     North Macedonia, Macedonia, Macedonian; Northern Ireland; Philippines, Philippine; Saudi Arabia, Saudi
     Serbia, Serb; Slovenia, Slovenian; Soviet Union, USSR, Soviet; Tajikistan, Tajik; Tibet, Tibetan
     Turkey, Türkiye, Turk; Uzbekistan, Uzbek; Vatican, Vatican City; Gaza, Gaza Strip, Gazan; West Bank
-    Crimea, Crimean; Kyiv, Kiev; Washington, Washington DC
+    Crimea, Crimean; Kyiv, Kiev; Washington, Washington DC, DC
+    New York, New York City, NYC, NY; California, Calif; Los Angeles
+"""
+# Large cities that are neither capitals nor provinces.
+_CITIES = """
+    Adelaide, Alexandria, Atlanta, Auckland, Baltimore, Bangalore, Barcelona, Bengaluru, Birmingham, Boston,
+    Brisbane, Calgary, Cape Town, Casablanca, Chennai, Chicago, Dallas, Denver, Detroit, Dubai, Edinburgh,
+    Frankfurt, Geneva, Glasgow, Guangzhou, Houston, Jeddah, Johannesburg, Karachi, Kolkata, Lahore, Las Vegas,
+    Liverpool, Lyon, Manchester, Marseille, Melbourne, Miami, Milan, Minneapolis, Montreal, Mumbai, Munich,
+    Naples, New Orleans, Perth, Philadelphia, Pittsburgh, San Diego, San Francisco, Seattle, Shenzhen, Sydney,
+    Toronto, Vancouver, Venice, Wuhan, Yangon, Zurich
 """
 
 
@@ -30,7 +40,7 @@ _COMMON_FORMS = """
 def places() -> pl.DataFrame:
     """One row per `name` key: the `label` of its place, and whether it is `certain` to mean that place.
 
-    Provinces are not certain: many share their name with people and things.
+    Cities and provinces are not certain: many share their name with people and things.
     """
     countries = sorted(
         (country.info() for country in countryinfo.all_countries()),
@@ -41,6 +51,7 @@ def places() -> pl.DataFrame:
     groups += [[country["name"], *(country.get("demonym") or "").split(",")] for country in countries]
     rows = [(form, group[0], True) for group in groups for form in group]
     rows += [(f"{form}s", label, True) for form, label, _ in rows if form.endswith(("an", "i", "on"))]
+    rows += [(city.strip(), city.strip(), False) for city in _CITIES.split(",")]
     for country in countries:
         is_federation = country["name"] in ("United States", "Canada", "Australia")
         rows += [(place, place, is_federation) for place in country.get("provinces") or []]

@@ -21,24 +21,35 @@ def capitalised_runs(text: Text, casing: Casing) -> pl.DataFrame:
     part &= ~(casing.headline & text["common"])
     titles = _titles(text, given)
     # "Theresa May" and "Mrs May" are no dates.
-    surname = text.before(given | titles) & text.among(["may", "march"]) & ~casing.headline
+    surname = text.among(["may", "march"]) & ~casing.headline & ~text.after(text["number"])
+    surname &= text.before(given | titles | (part & ~text["common"] & ~text["place"]))
     initial = text["capital"] & (text["length"] == 1)
-    part &= ~titles & ~initial & ~text.among(word_lists.CALENDAR_WORDS)
+    part &= ~titles & ~initial & ~text.among(word_lists.CALENDAR_WORDS | word_lists.COMPANY_SUFFIXES)
     part |= surname & text["capital"]
-    part &= ~(text["foreign_function"] & ~text.after(part))
+    part &= ~(text["foreign_function"] & ~text.after(part) & ~text.before(given | titles))
     part |= initial & text.before(part) & ~text["function"] & ~casing.headline
 
+    head = text.among(_HEADS)
     hyphen = text.among(["-"]) & ~text.before(text["place"]) & ~text.after(text["place"])
     particle = text.among(word_lists.NAME_PARTICLES) & ~text.foreign
-    preposition = text.among(word_lists.HEAD_PREPOSITIONS) & text.before(text.among(_HEADS))
-    link = hyphen | particle | preposition
+    preposition = text.among(word_lists.HEAD_PREPOSITIONS) & text.before(head)
+    # "Food and Drug Administration" and "Quill & Vexley", but not "Senate and Justice Department".
+    first = part & ~text.before(part)
+    conjunction = text.among(["and"]) & text.before(first & text["common"] & ~head)
+    conjunction &= text.after(part & text["common"] & text.after(part & head))
+    conjunction |= text.among(["&"]) & text.before(first & ~text["place"])
+    link = hyphen | particle | preposition | conjunction
     inside = part | (link & text.before(part) & text.after(part))
     # "Bashar al-Assad" has two links in a row.
     first_link = particle & text.before(part) & text.after(hyphen & text.after(part))
     inside |= first_link | text.before(first_link)
 
-    # "Syrian Bashar" and "Iran Trump" are two names each, but "Syrian Observatory" is one.
+    # "Syrian Bashar" is two names, but "Syrian Observatory" is one.
     joined = inside & text.before(inside) & ~(text.before(text["place"]) & ~text["common"] & ~link)
+    # "Green Party Mara Quill" is two, but "San Francisco" and "Mary Jane Quill" are not.
+    joined &= ~(
+        given & text.after(part & ~head) & text.before(part & ~given & (text["common"] | text["upper"]))
+    )
     joined &= ~casing.headline | text.before(given)
     starts = np.flatnonzero(inside & ~joined)
     ends = np.flatnonzero(inside & ~np.roll(joined, -1)) + 1
@@ -82,6 +93,7 @@ def known_names(text: Text, casing: Casing, known: pl.DataFrame, *, anywhere: bo
     """
     may_start = text["capital"] | text["uncased"] | (casing.unclear & text["lower"] & ~text["function"])
     may_stand_alone = (casing.proper | text["uncased"]) & (casing.unclear | anywhere)
+    may_end = casing.unclear | text["capital"]  # "the Quill report" is not "the Quill Report"
     words = np.flatnonzero(~text.among(["-", "&", "'"]))
     prefixes = _prefixes(known)
     found = []
@@ -90,7 +102,7 @@ def known_names(text: Text, casing: Casing, known: pl.DataFrame, *, anywhere: bo
     for length in range(1, LONGEST_NAME + 1):
         starts, ends = words[first], words[first + length - 1] + 1
         spans = pl.DataFrame({"start": starts, "end": ends, "epoch": text.epoch_at(starts), "name": phrases})
-        found.append(spans.filter(may_stand_alone[starts]) if length == 1 else spans)
+        found.append(spans.filter((may_stand_alone if length == 1 else may_end)[ends - 1]))
         following = words[np.minimum(first + length, len(words) - 1)]
         goes_on = (following >= ends) & (text.sentence[following] == text.sentence[starts])
         goes_on &= phrases.is_in(prefixes.implode()).to_numpy()

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from storyweave.corpus.aliases import full_names, merge_aliases
+from storyweave.corpus.aliases import add_aliases, merged_label
 from storyweave.corpus.casing import read_casing
 from storyweave.corpus.cues import LOCATION, PERSON, context_votes, shape_votes
 from storyweave.corpus.gazetteer import places
@@ -14,7 +14,8 @@ from storyweave.corpus.taggers import Tagger, tag_sample
 from storyweave.corpus.text import Text
 from storyweave.corpus.votes import EARLIER, count_votes
 
-_SURNAME_VOTES = 6  # for being a person, when the same document gives a full name that ends so
+# The weight of a tagger's verdict, or of a full name for its bare surname being a person.
+_STRONG_CUE = 6
 
 
 def find_names(text: Text, lexicon: Lexicon, tagger: Tagger | None = None) -> tuple[pl.DataFrame, Lexicon]:
@@ -33,16 +34,10 @@ def find_names(text: Text, lexicon: Lexicon, tagger: Tagger | None = None) -> tu
         spellings = _learn_spellings(tagged, lexicon.spellings)
         known = _with_places(spellings, places().filter("certain"))
         mentions = _locate(text, known, known_names(text, casing, known, anywhere=True))
-        votes, priors = tagged.select("epoch", subject="name", option="channel", weight=_SURNAME_VOTES), None
-    mentions, type_votes = _add_channels(mentions, votes, priors, lexicon.type_votes)
-    mentions, alias_votes = merge_aliases(mentions, lexicon.alias_votes)
-    return mentions, replace(
-        lexicon,
-        spellings=spellings.drop("epoch"),
-        case_votes=case_votes,
-        type_votes=type_votes,
-        alias_votes=alias_votes,
-    )
+        votes = tagged.select("epoch", subject="name", option="channel", weight=_STRONG_CUE)
+        priors = None
+    mentions, lexicon = _resolve(mentions, votes, priors, lexicon)
+    return mentions, replace(lexicon, spellings=spellings.drop("epoch"), case_votes=case_votes)
 
 
 def _learn_spellings(found: pl.DataFrame, spellings: pl.DataFrame) -> pl.DataFrame:
@@ -66,19 +61,26 @@ def _locate(text: Text, known: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFram
     return mentions.with_columns(document=text.document[mentions["start"].to_numpy()])
 
 
-def _add_channels(
-    mentions: pl.DataFrame, votes: pl.DataFrame, priors: pl.DataFrame | None, tally: pl.DataFrame
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Names of several words are typed first, because a person's full name vouches for the bare surname."""
+def _resolve(
+    mentions: pl.DataFrame, votes: pl.DataFrame, priors: pl.DataFrame | None, lexicon: Lexicon
+) -> tuple[pl.DataFrame, Lexicon]:
+    """Type the names and merge their aliases. Long names go first: a full name vouches for its surname."""
     is_long = pl.col("subject").str.contains(" ")
-    long = count_votes(votes.filter(is_long), tally.filter(is_long), priors)
+    long = count_votes(votes.filter(is_long), lexicon.type_votes.filter(is_long), priors)
     mentions = mentions.with_columns(channel=long.choice(mentions["name"], mentions["epoch"]))
-    mentions = mentions.with_columns(full_name=full_names(mentions))
+    mentions, alias_votes = add_aliases(mentions, lexicon.alias_votes)
+
     is_surname = pl.col("full_name").is_not_null()
-    surnames = mentions.filter(is_surname).select(
-        "epoch", subject="name", option=pl.lit(PERSON), weight=_SURNAME_VOTES
+    as_person = (
+        pl.col("name").alias("subject"),
+        pl.lit(PERSON).alias("option"),
+        pl.lit(_STRONG_CUE).alias("weight"),
     )
-    short = count_votes(pl.concat([votes.filter(~is_long), surnames]), tally.filter(~is_long), priors)
+    votes = pl.concat([votes, mentions.filter(is_surname).select("epoch", *as_person)])
+    # A bearer in another document counts only once, or one Gregory House would claim every House.
+    borne = mentions.filter(pl.col("name").is_first_distinct(), pl.col("alias").is_not_null())
+    priors = None if priors is None else pl.concat([priors, borne.select(*as_person)])
+    short = count_votes(votes.filter(~is_long), lexicon.type_votes.filter(~is_long), priors)
     channel = (
         pl.when(is_surname)
         .then(pl.lit(PERSON))
@@ -86,4 +88,6 @@ def _add_channels(
         .then(pl.lit(LOCATION))
         .otherwise(pl.col("channel").fill_null(short.choice(mentions["name"], mentions["epoch"])))
     )
-    return mentions.with_columns(channel=channel), pl.concat([long.tally, short.tally])
+    mentions = mentions.with_columns(channel=channel).with_columns(label=merged_label())
+    lexicon = replace(lexicon, type_votes=pl.concat([long.tally, short.tally]), alias_votes=alias_votes)
+    return mentions.drop("full_name", "alias"), lexicon

@@ -1,4 +1,4 @@
-"""Statistical taggers. They are slow, so they read a few sentences per name, and the result holds everywhere."""
+"""Statistical taggers. Being slow, they read a few sentences per name, and the result holds everywhere."""
 
 from collections.abc import Callable
 from functools import cache

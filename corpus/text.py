@@ -102,6 +102,8 @@ def _describe(forms: pl.Series) -> pl.DataFrame:
         capital=form.str.contains(r"^\p{Ll}?\p{Lu}"),
         lower=form.str.contains(r"^\p{Ll}") & (form == word),
         upper=upper,
+        latin=form.str.contains(r"^\p{Latin}"),
+        inflected=(entry != word).fill_null(False),
         uncased=form.str.contains(r"^\p{Lo}"),
         place=place.is_not_null(),
         common=(entry == entry.str.to_lowercase()).fill_null(False) & place.is_null(),

@@ -4,10 +4,11 @@ import polars as pl
 
 from storyweave.corpus.word_lists import ABBREVIATIONS
 
-# Scripts that put no spaces between words. U+30FC, the kana length mark, belongs to no script.
-UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u30fc]"
+# Scripts that put no spaces between words, or (Hangul) before particles.
+# U+30FC, the kana length mark, belongs to no script.
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u30fc]"
 _LETTER = rf"[\p{{L}}\p{{M}}\p{{N}}--{UNSPACED}]"
-_WORD = rf"{UNSPACED}|[0-9]+(?:[.,][0-9]+)+|(?:[OD]')?{_LETTER}+"
+_WORD = rf"{UNSPACED}|[0-9]+(?:[.,][0-9]+)+|(?:[OD]')?[{_LETTER}--\p{{M}}]{_LETTER}*"
 
 # ASCII word boundaries keep the regular expressions on their fast engine.
 _BOUNDARY = r"(?-u:\b)"
@@ -24,10 +25,10 @@ def split_sentences(documents: pl.DataFrame) -> pl.DataFrame:
     text = (
         pl.concat_str("title", "text", separator="\n", ignore_nulls=True)
         .str.normalize("NFKC")
-        .str.replace_many(["’", "&amp;", "&#39;", "u.s.", "\u00ad"], ["'", "&", "'", "US", ""])
+        .str.replace_many(["’", "&amp;", "&#39;", "u.s.", "İ", "\u00ad"], ["'", "&", "'", "US", "I", ""])
         .str.replace_all(_NOT_PROSE, " ")
         .str.replace_all(rf"{_BOUNDARY}([A-Z]|{_ABBREVIATED})\.", "${1}")
-        .str.replace_all(r"""([.!?…]["'”)]*)\s|([。؟।])""", "${1}${2}\n")
+        .str.replace_all(r"""([.!?]["'”)]*)\s|([。؟।])""", "${1}${2}\n")
     )
     return (
         documents.select(sentence=text.str.extract_all(r"\S[^\n]*"))
@@ -44,7 +45,7 @@ def split_tokens(sentence: pl.Expr) -> pl.Expr:
 
 def name_key(name: pl.Expr) -> pl.Expr:
     """What identifies a name however it is written: its words in lower case, without marks."""
-    plain = name.str.replace_all(r"'s\b|\.", "")
+    plain = name.str.replace_all("’", "'").str.replace_all(r"'s\b|\.", "")
     return _space_characters(plain).str.extract_all(_WORD).list.join(" ").str.to_lowercase()
 
 

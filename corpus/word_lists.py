@@ -38,16 +38,23 @@ FOREIGN_FUNCTION_WORDS = _words("""
     sie sind und unter vom von vor werden wie wir wird wurde wurden zu zum zur über
     aan bij dat deze een heeft het hij maar naar niet nog om ook op uit voor werd wordt zijn
     att av det ett från för har inte och på som är
-    adalah akan dalam dari dengan ini itu ke pada tidak untuk yang
+    adalah akan dalam dari dengan ini itu ke pada tidak untuk
     ako ang ay ito kayo ko lang mga naman ng po yung
     без был была были было бы во вот все для до его если есть еще её же за из или их как ко который мы на не
     но об он она они от по под после при со так также то только уже что это
+    y à é è в и с к о у
     أن إلى إن التي الذي الى ان بعد بين على عن في قد كان لا ما مع من هذا هذه
 """)
 
 # Function words elsewhere, but words or names in English: dropped only from text in another language.
 FALSE_FRIENDS = _words("""
     bin car com come con dan die door era ha hat man men met non par plus pour sin son till van war
+""")
+
+# Title Case leaves these in lower case.
+MINOR_WORDS = _words("""
+    a about after against an and as at but by for from in into nor of off on or out over the to up v via vs
+    with
 """)
 
 # Written in capitals, these are names and not pronouns.
@@ -86,14 +93,15 @@ TITLE_MODIFIERS = _words("""
 
 ORGANIZATION_HEADS = _words("""
     academy administration affairs agency airlines airways alliance army assembly association authority bank
-    board brigade brigades brotherhood bureau cabinet caucus center centers centre church club co coalition
-    college commission committee community company conference congress corp corporation corps council court
-    department enforcement exchange federation force forces forum foundation front fund gazette group guard
-    guards herald holdings inc industries institute institution intelligence international journal league
-    legislature llc ltd magazine management media ministry motors movement museum nations navy network news
-    office organisation organization parliament partners party patrol plc police post press program programme
+    board brigade brigades brotherhood bureau cabinet caucus center centers centre chamber church club
+    coalition college commission committee community company conference congress corporation corps council
+    court department enforcement exchange federation force forces forum foundation front fund gazette group
+    guard guards herald holdings house industries institute institution intelligence international journal
+    league legislature magazine management media ministry motors movement museum nations navy network news
+    office organisation organization parliament partners party patrol police post press program programme
     project protection radio research reserve review school security senate service services society systems
     technologies television times tribunal tribune tv union university
+    conservatives democrat democratic democrats liberals republican republicans socialists
     banco banque ministerio ministère partei parti partido partito universidad université universität
 """)
 
@@ -114,18 +122,22 @@ THING_HEADS = _words("""
 """)
 
 # Lower-case words that may stand inside a name.
-NAME_PARTICLES = _words("& al bin da de del der di do dos du el ibn la le van von")
+NAME_PARTICLES = _words("al bin da de del der di do dos du el ibn la le van von")
 HEAD_PREPOSITIONS = _words("for of")
-NAME_SUFFIXES = _words("co corp ii iii inc jr llc ltd plc sr")
 
+# Left off, so that "Vexley Corp" and "Vexley" are one name.
+COMPANY_SUFFIXES = _words("ag co corp gmbh inc llc ltd nv plc")
+
+PERSON_PRONOUNS = _words("he herself himself she who")
+THING_PRONOUNS = _words("it its which")
 PLACE_PREPOSITIONS = _words("across around em en in inside near outside throughout в")
 PLACE_NOUNS = _words("""
     capital city coast county district island neighborhood neighbourhood port province region state suburb
     town village
 """)
-PERSON_VERBS = _words("""
-    added adds argued asked believes explained himself herself noted recalled replied said says testified
-    tells told tweeted who wrote afirmó dijo disse déclaré sagte
+SPEECH_VERBS = _words("""
+    added adds argued asked believes explained noted recalled replied said says testified tells told tweeted
+    wrote afirmó dijo disse déclaré sagte
 """)
 ORGANIZATION_NOUNS = _words("""
     agency app board ceo company employee employees executive executives firm group maker newspaper official
