@@ -40,7 +40,7 @@ _CITIES = """
 def places() -> pl.DataFrame:
     """One row per `name` key: the `label` of its place, and whether it is `certain` to mean that place.
 
-    Cities and provinces are not certain: many share their name with people and things.
+    Cities, provinces and translations are not: many share their name with people and things.
     """
     countries = sorted(
         (country.info() for country in countryinfo.all_countries()),
@@ -55,6 +55,7 @@ def places() -> pl.DataFrame:
     for country in countries:
         is_federation = country["name"] in ("United States", "Canada", "Australia")
         rows += [(place, place, is_federation) for place in country.get("provinces") or []]
+        rows += [(name, name, False) for name in (country.get("translations") or {}).values()]
         if isinstance(capital := country.get("capital"), str):
             rows.append((capital, capital, False))
     return (

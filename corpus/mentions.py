@@ -17,44 +17,51 @@ _HEADS = word_lists.ORGANIZATION_HEADS | word_lists.PLACE_HEADS
 def capitalised_runs(text: Text, casing: Casing) -> pl.DataFrame:
     """Mentions that need no earlier knowledge, each with its spelling as `label`."""
     given = text.among(word_lists.GIVEN_NAMES) & text["capital"]
-    part = text["capital"] & (casing.proper | (given & text.after(casing.proper & ~casing.headline)))
-    part &= ~(casing.headline & text["common"])
-    titles = _titles(text, given)
-    # "Theresa May" and "Mrs May" are no dates.
-    surname = text.among(["may", "march"]) & ~casing.headline & ~text.after(text["number"])
-    surname &= text.before(given | titles | (part & ~text["common"] & ~text["place"]))
-    initial = text["capital"] & (text["length"] == 1)
-    part &= ~titles & ~initial & ~text.among(word_lists.CALENDAR_WORDS | word_lists.COMPANY_SUFFIXES)
-    part |= surname & text["capital"]
-    part &= ~(text["foreign_function"] & ~text.after(part) & ~text.before(given | titles))
-    part |= initial & text.before(part) & ~text["function"] & ~casing.headline
-
     head = text.among(_HEADS)
+    part = _name_words(text, casing, given)
+    link = _links(text, part, head)
+    inside = part | link
+    joined = inside & text.before(inside)
+    # "Syrian Bashar" is two names, but "Syrian Observatory" is one.
+    joined &= ~(text.before(text["place"]) & ~text["common"] & ~link)
+    # "Green Party Anna Quill" is two, but "Mary Jane Quill" is one.
+    descriptive = part & ~given & (text["common"] | text["upper"])
+    joined &= ~(given & text.before(descriptive) & text.after(part & ~head))
+    joined &= ~casing.headline | text.before(given)
+    starts = np.flatnonzero(inside & ~joined)
+    ends = np.flatnonzero(inside & ~np.roll(joined, -1)) + 1
+    wanted = (ends - starts <= LONGEST_NAME) & part[starts] & part[ends - 1]
+    return _spell(text, starts[wanted], ends[wanted])
+
+
+def _name_words(text: Text, casing: Casing, given: np.ndarray) -> np.ndarray:
+    capital, titles = text["capital"], _titles(text, given)
+    part = capital & (casing.proper | (given & text.after(casing.proper & ~casing.headline)))
+    part &= ~(casing.headline & text["common"]) & ~titles & (text["length"] > 1)
+    part &= ~text.among(word_lists.CALENDAR_WORDS | word_lists.COMPANY_SUFFIXES)
+    # "La" is a name only in company: "La Paz".
+    part &= ~text["foreign_function"] | text.after(part) | text.before(given | titles)
+    # "Theresa May" and "Mrs May" are no dates.
+    surname = text.among(["may", "march"]) & ~text.after(text["number"])
+    surname &= text.before(given | titles | (part & ~text["common"] & ~text["place"]))
+    initial = (text["length"] == 1) & ~text["function"] & text.before(part)
+    return part | ((surname | initial) & capital & ~casing.headline)
+
+
+def _links(text: Text, part: np.ndarray, head: np.ndarray) -> np.ndarray:
+    """The marks and small words that join two parts of one name."""
     hyphen = text.among(["-"]) & ~text.before(text["place"]) & ~text.after(text["place"])
-    particle = text.among(word_lists.NAME_PARTICLES) & ~text.foreign
+    particle = text.among(word_lists.NAME_PARTICLES) & (~text.foreign | text.before(head))
     preposition = text.among(word_lists.HEAD_PREPOSITIONS) & text.before(head)
     # "Food and Drug Administration" and "Quill & Vexley", but not "Senate and Justice Department".
     first = part & ~text.before(part)
     conjunction = text.among(["and"]) & text.before(first & text["common"] & ~head)
     conjunction &= text.after(part & text["common"] & text.after(part & head))
     conjunction |= text.among(["&"]) & text.before(first & ~text["place"])
-    link = hyphen | particle | preposition | conjunction
-    inside = part | (link & text.before(part) & text.after(part))
-    # "Bashar al-Assad" has two links in a row.
-    first_link = particle & text.before(part) & text.after(hyphen & text.after(part))
-    inside |= first_link | text.before(first_link)
-
-    # "Syrian Bashar" is two names, but "Syrian Observatory" is one.
-    joined = inside & text.before(inside) & ~(text.before(text["place"]) & ~text["common"] & ~link)
-    # "Green Party Mara Quill" is two, but "San Francisco" and "Mary Jane Quill" are not.
-    joined &= ~(
-        given & text.after(part & ~head) & text.before(part & ~given & (text["common"] | text["upper"]))
-    )
-    joined &= ~casing.headline | text.before(given)
-    starts = np.flatnonzero(inside & ~joined)
-    ends = np.flatnonzero(inside & ~np.roll(joined, -1)) + 1
-    wanted = (ends - starts <= LONGEST_NAME) & part[starts] & part[ends - 1]
-    return _spell(text, starts[wanted], ends[wanted])
+    single = (hyphen | particle | preposition | conjunction) & text.before(part) & text.after(part)
+    # "Bashar al-Assad" and "Ursula von der Leyen" have two in a row.
+    double = particle & text.before(part) & text.after((hyphen | particle) & text.after(part))
+    return single | double | text.before(double)
 
 
 def _titles(text: Text, given: np.ndarray) -> np.ndarray:

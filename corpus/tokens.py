@@ -17,6 +17,8 @@ _NOT_PROSE = (
     rf"|-[LR][RSC]B-|{_BOUNDARY}[ap]\.m\."
 )
 _CLITIC = rf"(?i-u:'(?:s|re|ve|ll|d|m)\b)|(?i-u:\b[a-z]*n't\b)|{_BOUNDARY}qu'"
+# A dash between spaces is no hyphen, and "İ" has no one-letter lower case.
+_RESPELLINGS = {"’": "'", "&#39;": "'", "&amp;": "&", "\u00ad": "", " - ": " — ", "u.s.": "US", "İ": "I"}
 _ABBREVIATED = "|".join(sorted(word.capitalize() for word in ABBREVIATIONS))
 
 
@@ -25,7 +27,7 @@ def split_sentences(documents: pl.DataFrame) -> pl.DataFrame:
     text = (
         pl.concat_str("title", "text", separator="\n", ignore_nulls=True)
         .str.normalize("NFKC")
-        .str.replace_many(["’", "&amp;", "&#39;", "u.s.", "İ", "\u00ad"], ["'", "&", "'", "US", "I", ""])
+        .str.replace_many(_RESPELLINGS)
         .str.replace_all(_NOT_PROSE, " ")
         .str.replace_all(rf"{_BOUNDARY}([A-Z]|{_ABBREVIATED})\.", "${1}")
         .str.replace_all(r"""([.!?]["'”)]*)\s|([。؟।])""", "${1}${2}\n")

@@ -22,6 +22,8 @@ EXAMPLES = {
         "Brindle": BODY,
         "Salt and Pepper Commission": BODY,
     },
+    "Peru - Ilsa von der Oskin left in a car.": {"Peru": PLACE, "Ilsa von der Oskin": PERSON},
+    "El Banco de Ambry no llega a Alemania.": {"Banco de Ambry": BODY, "Alemania": PLACE},
     "Boats crossed the Gulf of Ambry.": {"Gulf of Ambry": PLACE},
     "Nobody knows what Zorblat means.": {"Zorblat": BODY},
     "Fire crews rested. Police told us who left.": {},
