@@ -18,6 +18,7 @@ TOO_LONG = f"longer than the limit of {MAX_CHARACTERS:,} characters"
 TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
 # Lists travel as one string, joined by this: Polars splits far faster than it takes Python lists.
 WORD_BREAK = "\x1f"
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")  # as the "surrogateescape" handler leaves one
 _NESTED = (list, tuple, dict, np.ndarray)
 
 
@@ -36,6 +37,9 @@ def cell_text(column: str, value: Any) -> str | None:
     if text and len(text) > MAX_CHARACTERS:
         raise ValueError(TOO_LONG)
     if text and not text.isascii():
+        if stray := _STRAY_BYTE.search(text):
+            byte = ord(stray[0]) - 0xDC00
+            raise ValueError(f"the byte 0x{byte:02X} is not valid in the file's encoding (see --encoding)")
         text.encode()  # JSON can hold half of a surrogate pair, which a frame cannot
     return text
 

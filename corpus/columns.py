@@ -32,6 +32,7 @@ class Columns:
 
     def __init__(self, options: ReadOptions, label: str | None = None) -> None:
         self.label = label
+        self._words = options.words
         named = {
             "id": options.id_column,
             "date": options.date_column,
@@ -58,9 +59,15 @@ class Columns:
     def has_content(self, names: Iterable[str]) -> bool:
         return any(role in CONTENT for role in self.roles(names).values())
 
-    def rename(self, names: Sequence[str]) -> list[str]:
-        """Each name's role, or else a distinct name, spelled as in the first source that had it."""
+    def rename(self, names: Sequence[str], beside_prose: bool = False) -> list[str]:
+        """Each name's role, or else a distinct name, spelled as in the first source that had it.
+
+        Beside a title or a text, a lone list is a publisher's tags, and has no role.
+        """
         roles = self.roles(names)
+        lists = [name for name, role in roles.items() if role in CHANNELS]
+        if beside_prose and (self._words == "text" or (self._words is None and len(lists) == 1)):
+            roles = {name: role for name, role in roles.items() if name not in lists}
         renamed: list[str] = []
         for position, name in enumerate(names, 1):
             target = roles.pop(name, None)
@@ -71,6 +78,16 @@ class Columns:
                     target += "_"
             renamed.append(target)
         return renamed
+
+    def check_tags(self, file: str, names: Sequence[str]) -> None:
+        """A list was taken for tags. Refuse to guess if the source has no text, or has other lists."""
+        roles = self.roles(names)
+        lists = [name for name, role in roles.items() if role in CHANNELS]
+        if self._words is None and not self.label and (len(lists) > 1 or "text" not in roles.values()):
+            raise InputError(
+                f"{file}: {lists[0]!r} may hold a publisher's tags, or each document's own words. Give "
+                "--words text to analyse titles and text, or --words lists to use the lists in their place."
+            )
 
     def find_header(self, rows: Sequence[Sequence[str]]) -> int:
         """The position of the row with the most known names; rows above it are a title or export details."""

@@ -110,7 +110,7 @@ def _text_rows(file: str, stream: IO[bytes], columns: Columns, options: ReadOpti
     encoding = options.encoding or _find_encoding(stream)
     if encoding is None:
         raise InputError(f"{file}: not CSV, JSON, Parquet or xlsx. If it is text, give its --encoding.")
-    with io.TextIOWrapper(cast(Any, stream), encoding) as text:
+    with io.TextIOWrapper(cast(Any, stream), encoding, "surrogateescape") as text:
         top = [line.lstrip("\ufeff") for line in islice(text, _HEADER_ROWS)]
         lines = chain(top, text)
         first = next((line.strip() for line in top if line.strip()), "")
@@ -136,9 +136,14 @@ def _find_encoding(stream: IO[bytes]) -> str | None:
     stream.seek(0)
     sample = sample or _head(stream, _SAMPLE_BYTES)
     era = chardet.EncodingEra.MODERN_WEB
-    return chardet.detect(sample, encoding_era=era, max_bytes=2 * _SAMPLE_BYTES, prefer_superset=True)[
-        "encoding"
-    ]
+    found = chardet.detect(sample, encoding_era=era, max_bytes=2 * _SAMPLE_BYTES, prefer_superset=True)
+    if found["encoding"] is None or found["encoding"].lower().startswith(("utf", "ascii")):
+        return found["encoding"]
+    from ftfy.badness import is_bad
+
+    # One stray byte makes chardet rule out UTF-8. ftfy knows how UTF-8 looks when read as a code page.
+    code_page = found["encoding"] if found["confidence"] > chardet.MINIMUM_THRESHOLD else "cp1252"
+    return "utf-8" if is_bad(sample.decode(code_page, "ignore")) else found["encoding"]
 
 
 def _csv_rows(

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from storyweave.corpus.errors import InputError
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
+WORD_SOURCES = ("text", "lists")
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class ReadOptions:
     date_column: str | None = None
     title_column: str | None = None
     text_column: str | None = None
+    words: str | None = None  # one of WORD_SOURCES, for a row that has both
     date_order: str | None = None  # one of DATE_ORDERS, for dates such as 05/03/2024
     time_zone: str = "UTC"  # of dates that state none
     encoding: str | None = None
@@ -27,10 +29,12 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         find_time_zone(self.time_zone)
-        if self.date_order not in (None, *DATE_ORDERS):
-            raise InputError(
-                f"--date-order must be one of {', '.join(DATE_ORDERS)}, not {self.date_order!r}."
-            )
+        for flag, value, choices in (
+            ("--words", self.words, WORD_SOURCES),
+            ("--date-order", self.date_order, DATE_ORDERS),
+        ):
+            if value not in (None, *choices):
+                raise InputError(f"{flag} must be one of {', '.join(choices)}, not {value!r}.")
         if self.separator == r"\t":  # a real tab is hard to type in a shell
             object.__setattr__(self, "separator", "\t")
         if self.separator is not None and (len(self.separator) != 1 or self.separator in self.quote + "\r\n"):

@@ -1,8 +1,8 @@
 """Files and data frames to one frame of dated documents, in which no row vanishes."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from storyweave.corpus.formats import BATCH_ROWS, Row
 from storyweave.corpus.options import ReadOptions, find_time_zone
 from storyweave.corpus.sources import open_sources
 
-__all__ = ["Documents", "ReadOptions", "SkippedRow", "read_documents", "read_labels"]
+__all__ = ["Documents", "ReadOptions", "SkippedRow", "read_documents", "read_labels", "row_fingerprints"]
 
 _DATE = pl.Datetime("us", "UTC")
 _DEFAULTS = ReadOptions()
@@ -38,6 +38,21 @@ class Documents:
 
     frame: pl.DataFrame
     skipped: list[SkippedRow]
+    origins: pl.DataFrame  # each row's file and row number
+    options: ReadOptions
+
+    def filter(self, keep: pl.Series) -> "Documents":
+        return (
+            self
+            if keep.all()
+            else replace(self, frame=self.frame.filter(keep), origins=self.origins.filter(keep))
+        )
+
+    def reject(self, bad: pl.Series, causes: list[str]) -> "Documents":
+        """Treat rows as bad ones, for causes that only the caller can see."""
+        origins = zip(self.origins.filter(bad).rows(), causes, strict=True)
+        skipped = [_skipped(self.options, file, row, cause) for (file, row), cause in origins]
+        return replace(self.filter(~bad), skipped=self.skipped + skipped)
 
 
 def read_documents(sources: Any, options: ReadOptions = _DEFAULTS) -> Documents:
@@ -46,7 +61,9 @@ def read_documents(sources: Any, options: ReadOptions = _DEFAULTS) -> Documents:
     Rows keep their order. One that cannot be used raises InputError or, with `skip_bad_rows`, is listed.
     """
     reader = _Reader(options, Columns(options))
-    return Documents(reader.read(sources), reader.skipped)
+    frame = reader.read(sources)
+    origins = frame.select(file=pl.Series(reader.files, dtype=pl.String).gather(frame[_FILE]), row=_ROW)
+    return Documents(frame.drop(_FILE, _ROW), reader.skipped, origins, options)
 
 
 def read_labels(sources: Any, column: str = "story", options: ReadOptions = _DEFAULTS) -> pl.DataFrame:
@@ -65,19 +82,21 @@ class _Reader:
     def read(self, sources: Any) -> pl.DataFrame:
         frames = [self._with_dates(_to_frame([]))]
         for file, rows in open_sources(sources, self.columns, self.options):
-            self.files.append(file)
+            self.files.append(file.encode(errors="replace").decode())  # a name need not be valid Unicode
             frames.append(self._with_dates(_concat([_to_frame(batch) for batch in self._batches(rows)])))
         frame = _concat(frames)
         if frame["date"].count() and not self.columns.label:
             frame = self._reject(frame, frame["date"].is_null(), "no date, although other rows have one")
         frame = self._without_repeats(self._with_ids(frame))
         self.skipped.sort(key=lambda skipped: (self.files.index(skipped.file), skipped.row))
-        return frame.drop(_FILE, _ROW)
+        return frame
 
     def _batches(self, rows: Iterator[Row]) -> Iterator[list[dict[str, Any]]]:
         """Rows as text under their final column names, a few at a time to bound the Python objects alive."""
         file = len(self.files) - 1
-        headers: dict[tuple[str, ...], list[str]] = {}
+        # Each header's column names in a row without a title or text, and in a row with one.
+        headers: dict[tuple[str, ...], tuple[list[str], list[str]]] = {}
+        has_tags = False
         batch: list[dict[str, Any]] = []
         for number, row in rows:
             if isinstance(row, str):
@@ -87,9 +106,12 @@ class _Reader:
             if len(values) != 1 and all(value is None for value in values):  # a frame's empty row
                 continue
             if header not in headers:
-                headers[header] = self.columns.rename(header)
+                headers[header] = self.columns.rename(header), self.columns.rename(header, beside_prose=True)
+            names, beside_prose = headers[header]
+            if names != beside_prose and _has_prose(names, values):
+                names, has_tags = beside_prose, True
             cells: dict[str, Any] = {}
-            for written, name, value in zip(header, headers[header], values, strict=True):
+            for written, name, value in zip(header, names, values, strict=True):
                 try:
                     text = cell_text(name, value)
                 except ValueError as error:
@@ -106,6 +128,8 @@ class _Reader:
                 batch = []
         if names := list(dict.fromkeys(name for header in headers for name in header)):
             self.columns.check(self.files[file], names)
+        if has_tags:
+            self.columns.check_tags(self.files[file], names)
         yield batch
 
     def _with_dates(self, frame: pl.DataFrame) -> pl.DataFrame:
@@ -129,7 +153,7 @@ class _Reader:
             return frame
         occurrences: Counter[bytes] = Counter()
         ids = frame["id"].to_list()
-        for position, fingerprint in enumerate(_row_fingerprints(frame)):
+        for position, fingerprint in enumerate(row_fingerprints(frame)):
             if ids[position] is None:
                 occurrences[fingerprint] += 1
                 ids[position] = blake2b(
@@ -143,7 +167,7 @@ class _Reader:
             return frame
         firsts: dict[str, tuple[bytes, int, int]] = {}
         for (id_, file, row), fingerprint in zip(
-            shared.select("id", _FILE, _ROW).iter_rows(), _row_fingerprints(shared), strict=True
+            shared.select("id", _FILE, _ROW).iter_rows(), row_fingerprints(shared), strict=True
         ):
             first, first_file, first_row = firsts.setdefault(id_, (fingerprint, file, row))
             if fingerprint != first:
@@ -157,9 +181,20 @@ class _Reader:
         return frame.filter(~bad) if bad.any() else frame
 
     def _skip(self, file: int, row: int, cause: str) -> None:
-        if not self.options.skip_bad_rows:
-            raise InputError(f"{self.files[file]}, row {row}: {cause}. Correct it, or give --skip-bad-rows.")
-        self.skipped.append(SkippedRow(self.files[file], row, cause))
+        self.skipped.append(_skipped(self.options, self.files[file], row, cause))
+
+
+def _skipped(options: ReadOptions, file: str, row: int, cause: str) -> SkippedRow:
+    if not options.skip_bad_rows:
+        raise InputError(f"{file}, row {row}: {cause}. Correct it, or give --skip-bad-rows.")
+    return SkippedRow(file, row, cause)
+
+
+def _has_prose(names: list[str], values: Sequence[Any]) -> bool:
+    cells = zip(names, values, strict=True)
+    return any(
+        name in ("title", "text") and isinstance(value, str) and value.strip() for name, value in cells
+    )
 
 
 def _to_frame(rows: list[dict[str, Any]]) -> pl.DataFrame:
@@ -177,5 +212,6 @@ def _concat(frames: list[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(frames, how="diagonal", rechunk=False)
 
 
-def _row_fingerprints(frame: pl.DataFrame) -> list[bytes]:
+def row_fingerprints(frame: pl.DataFrame) -> list[bytes]:
+    """A hash of all that each row holds, but for its id."""
     return fingerprints(frame, [name for name in frame.columns if name not in ("id", _FILE, _ROW)])

@@ -112,6 +112,23 @@ def test_a_late_first_accent_is_decoded(read, encoding, padding):
     assert read(f"text\n{text}\n".encode(encoding)).frame["text"][0][-4:] == "café"
 
 
+@pytest.mark.parametrize("text", ["The café closed.", "Οι εργάτες του λιμανιού", "港口工人开始罢工"])
+def test_a_stray_byte_in_utf_8_spoils_only_its_row(read, text):
+    content = f"id,text\n1,{text}\n".encode() + b"2,it\x92s over\n"
+    with pytest.raises(InputError, match="row 3: column 'text': the byte 0x92"):
+        read(content)
+    assert read(content, skip_bad_rows=True).frame["text"].to_list() == [text]
+
+
+def test_a_publishers_tags_do_not_replace_the_text(read):
+    content = "text,keywords\nCrews walk out,news\n,own\n"
+    assert read(content).frame.select("keywords", "keywords_").rows() == [(None, "news"), (["own"], None)]
+    assert read(content, words="lists").frame["keywords"].to_list() == [["news"], ["own"]]
+    content = "text,persons,keywords\nCrews walk out,Ada Li,own\n"
+    assert read(content).frame["keywords"].to_list() == [["own"]]
+    assert read(content, words="text").frame.select("keywords", "keywords_").rows() == [(None, "own")]
+
+
 def test_options_override_what_is_recognised(read):
     content = 'nr~wann~was~text\n1~05.03.2024~"Żaden" błąd~other\n'.encode("iso-8859-2")
     options = {"id_column": "nr", "date_column": "WANN", "text_column": "was", "date_order": "dmy"}
@@ -193,6 +210,8 @@ def test_a_bad_row_is_named_or_listed(read, tmp_path, line, cause):
         ("date,text\n2024-03-05,a\n05/03/2024,b\n", "row 3: .*ambiguous. Give --date-order dmy"),
         ("nr,was\n1,a\n", "'nr', 'was'.*--text-column"),
         ('{"was": "a"}', "--text-column"),
+        ("title,keywords\na,b\n", "--words text"),
+        ('{"text": "a", "keywords": ["b"]}\n{"text": "a", "keywords": [], "persons": []}', "--words lists"),
         ('[\n{"text": "a"},\n]', "line 3: not valid JSON"),
         (gzip.compress(CSV.encode())[:-20], "damaged"),
         (b"PAR1 cut short", "damaged"),
@@ -206,7 +225,7 @@ def test_an_unusable_file_stops_even_when_skipping(read, content, cause):
 
 
 @pytest.mark.parametrize(
-    "option", ["time_zone", "encoding", "separator", "quote", "date_order", "date_column"]
+    "option", ["time_zone", "encoding", "separator", "quote", "date_order", "date_column", "words"]
 )
 def test_a_wrong_option_is_named(read, option):
     with pytest.raises(InputError, match=f"--{option.replace('_', '-')}|no column is named 'nonsense'"):
