@@ -1,8 +1,34 @@
 """Storylines from a stream of dated news articles or posts."""
 
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 # In a checkout the subpackages lie beside this folder, and Python started there finds this copy first.
 _checkout = Path(__file__).resolve().parent.parent
 if (_checkout / "sampler" / "__init__.py").exists() and (_checkout / "pyproject.toml").exists():
     __path__.append(str(_checkout))
+
+__all__ = ["Changes", "InputError", "Run", "RunError", "fit"]
+
+# Imported on first use, so that `--help` is instant and the sampler runs where only JAX is installed.
+_MODULES = {
+    "Changes": "changes",
+    "InputError": "corpus.errors",
+    "Run": "run",
+    "RunError": "database",
+    "fit": "fitting",
+}
+
+if TYPE_CHECKING:
+    from storyweave.changes import Changes
+    from storyweave.corpus.errors import InputError
+    from storyweave.database import RunError
+    from storyweave.fitting import fit
+    from storyweave.run import Run
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'storyweave' has no attribute {name!r}")
+    return getattr(import_module(f"storyweave.{_MODULES[name]}"), name)

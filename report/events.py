@@ -1,0 +1,71 @@
+"""The words that tell an event apart, and the document that represents it best."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from storyweave.corpus.bags import CHANNELS, KEYWORDS, Bags
+
+NAMES_SHOWN, KEYWORDS_SHOWN = 5, 10
+
+
+class Event(NamedTuple):
+    documents: int
+    representative: int  # its row in the epoch's bags
+    words: dict[str, list[str]]  # by channel, the most telling first
+
+
+def describe_events(
+    bags: Bags,
+    events: np.ndarray,
+    topical: sparse.csr_array,
+    corpus_counts: np.ndarray,
+    labels: pl.Series,
+    titled: np.ndarray,
+) -> list[Event]:
+    """Describe one epoch. `events` gives each document's row of `topical`, the storylines' own word counts.
+
+    A word tells by its count, times the log of how much more frequent it is here than in the corpus.
+    """
+    count = topical.shape[0]
+    owners, words, counts = _rows(topical), topical.indices, topical.data.astype(float)
+    shares = counts / np.maximum(np.bincount(owners, counts, count), 1)[owners]
+    scores = counts * np.log1p(shares * corpus_counts.sum() / corpus_counts[words])
+
+    # The representative has the most telling words for its length, and a title if any has one.
+    holders = _rows(bags.counts)
+    fits: np.ndarray = np.zeros(len(bags))
+    if len(holders):
+        telling = sparse.csr_array((scores, words, topical.indptr), topical.shape)
+        fits = np.bincount(holders, telling[events[holders], bags.counts.indices], len(bags))
+    fits = fits / np.sqrt(np.maximum(np.diff(bags.counts.indptr), 1))
+    sizes = np.bincount(events, minlength=count)
+    best = np.lexsort((-fits, ~titled, events))[np.cumsum(sizes) - sizes]
+
+    channels = bags.word_channels[words]
+    groups = owners * len(CHANNELS) + channels
+    order = np.lexsort((words, -scores, groups))
+    ranks = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    # Spare keywords replace those that only repeat a name.
+    limits = np.where(channels[order] == KEYWORDS, 3 * KEYWORDS_SHOWN, NAMES_SHOWN)
+    top = order[(ranks < limits) & (counts[order] > 0)]
+    lists: list[dict[str, list[str]]] = [{channel: [] for channel in CHANNELS} for _ in range(count)]
+    shown = zip(
+        owners[top].tolist(), channels[top].tolist(), labels.gather(words[top]).to_list(), strict=True
+    )
+    for owner, channel, label in shown:
+        lists[owner][CHANNELS[channel]].append(label)
+    return list(map(Event, sizes.tolist(), best.tolist(), map(_without_names_in_keywords, lists)))
+
+
+def _without_names_in_keywords(words: dict[str, list[str]]) -> dict[str, list[str]]:
+    named = " ".join(name for channel in CHANNELS if channel != "keywords" for name in words[channel])
+    parts = set(named.lower().replace("-", " ").split())
+    return words | {"keywords": [word for word in words["keywords"] if word not in parts][:KEYWORDS_SHOWN]}
+
+
+def _rows(matrix: sparse.csr_array) -> np.ndarray:
+    """The row of each stored value."""
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))

@@ -1,0 +1,5 @@
+"""`python -m storyweave`."""
+
+from storyweave.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,68 @@
+"""The command line.
+
+A command is a module with `add_arguments(parser)` and `run(**arguments)`, whose docstring is its help.
+It imports what it needs inside `run`, so that `--help` is instant. Options that were not given are not
+passed, which leaves their defaults to the Python API.
+"""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from storyweave.corpus.errors import InputError
+
+COMMANDS = (
+    "fit",
+    "update",
+    "assign",
+    "evaluate",
+    "export",
+)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = vars(_parser().parse_args(argv))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a headline must not fail a job whose log is ASCII
+    try:
+        status = arguments.pop("command")(**arguments) or 0
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader has seen enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (InputError, OSError) as error:
+        from storyweave.report.terminal import printable
+
+        print(f"storyweave: {printable(error)}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("storyweave: interrupted. Give the same command to go on.", file=sys.stderr)
+        return 130
+    return status
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"storyweave {version('storyweave')}")
+        parser.exit()
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("storyweave", description="Turn dated news into storylines.")
+    parser.add_argument(
+        "--version", action=_Version, nargs=0, default=argparse.SUPPRESS, help="show the version"
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in COMMANDS:
+        module = import_module(f"storyweave.cli.{name}")
+        command = commands.add_parser(
+            name, help=module.__doc__, description=module.__doc__, argument_default=argparse.SUPPRESS
+        )
+        module.add_arguments(command)
+        command.set_defaults(command=module.run)
+    return parser

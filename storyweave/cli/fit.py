@@ -1,0 +1,35 @@
+"""Find the storylines in files, and store them as a run."""
+
+from argparse import ArgumentParser
+from typing import Any
+
+import storyweave
+from storyweave.cli import options
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_sources(parser)
+    add = parser.add_argument
+    add("--out", required=True, metavar="RUN", help="the folder to store the run in")
+    add("--overwrite", action="store_true", help="replace the run in that folder")
+    add("--epoch", metavar="LENGTH", help="such as 6h, 1d, 1w or 1mo (default: 1d)")
+    add("--batch-size", type=int, metavar="N", help="for undated documents: how many make an epoch")
+    add("--history", type=int, metavar="M", help="how many past epochs a storyline depends on (default: 7)")
+    add("--names", metavar="MODEL", help="a spaCy pipeline or Hugging Face model to find names with")
+    add("--preset", choices=["paper"], help="the paper's model and fixed values")
+    add("--sweeps", type=int, metavar="N", help="Gibbs sweeps per epoch")
+    add("--seed", type=int, metavar="N", help="(default: 0)")
+    options.add_device(parser)
+    options.add_export(parser)
+    options.add_reading(parser)
+
+
+def run(out: str, **arguments: Any) -> None:
+    from storyweave.report.summary import counted, print_storylines
+    from storyweave.report.terminal import printable
+
+    fitted = storyweave.fit(out=out, progress=True, **arguments)
+    print_storylines(fitted.storylines)
+    if skipped := len(fitted.skipped):
+        print(f"Skipped {counted(skipped, 'bad row')}, listed in the table `skipped`.")
+    print(f"Ran on the {fitted.device}. The run is in {printable(out)}")

@@ -1,0 +1,22 @@
+"""JAX, set up for a job that runs again and again."""
+
+import jax
+from platformdirs import user_cache_path
+
+from storyweave.corpus.errors import InputError
+
+
+def start_jax(device: str) -> str:
+    """Keep compiled kernels between processes, and return a description of the device."""
+    if not jax.config.values["jax_compilation_cache_dir"]:
+        jax.config.update("jax_compilation_cache_dir", str(user_cache_path("storyweave") / "jax"))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    if device not in ("cpu", "gpu"):
+        raise InputError(f"--device must be cpu or gpu, not {device!r}.")
+    try:
+        kind = jax.devices(device)[0].device_kind
+    except RuntimeError as error:
+        raise InputError(
+            f"JAX cannot use --device {device}. A GPU needs its build of JAX, such as jax[cuda12]. ({error})"
+        ) from None
+    return "CPU" if device == "cpu" else f"GPU ({kind})"

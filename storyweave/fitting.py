@@ -1,0 +1,116 @@
+"""Making a run. It grows under another name, and takes its own only when whole."""
+
+import os
+import shutil
+import tempfile
+import weakref
+from contextlib import suppress
+from hashlib import blake2b
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from storyweave.admission import without_strays
+from storyweave.config import Config
+from storyweave.corpus.epochs import Epochs
+from storyweave.corpus.errors import InputError
+from storyweave.corpus.read import read_documents, row_fingerprints
+from storyweave.database import DATABASE, RunError, connect, fact, move_into_place, set_fact, sole_writer
+from storyweave.devices import start_jax
+from storyweave.documents import add_documents, add_skipped
+from storyweave.exports import Formats, check_formats, existing_exports, staged_exports
+from storyweave.ledger import advance
+from storyweave.run import Run
+from storyweave.sampler.settings import Settings
+from storyweave.state import load_state
+
+UNFINISHED = "unfinished.sqlite"
+
+
+def fit(
+    sources: Any,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    epoch: str = "1d",
+    history: int = Settings.history,
+    seed: int = Settings.seed,
+    preset: str | None = None,
+    device: str = Settings.device,
+    names: str | None = None,
+    batch_size: int | None = None,
+    sweeps: int = Settings.sweeps,
+    exact: bool = False,
+    overwrite: bool = False,
+    export: Formats = "csv",
+    progress: bool = False,
+    **read_options: Any,
+) -> Run:
+    """Find the storylines in files, folders, or pandas or Polars frames.
+
+    The run is stored in the folder `out`, with its tables in the formats `export`. Without `out` it lasts as
+    long as the returned object. The same call goes on from where an interrupted one stopped.
+    `read_options` are the fields of ReadOptions; docs/runs.md describes the rest.
+    """
+    if preset not in (None, "paper"):
+        raise InputError(f"The only --preset is paper, not {preset!r}.")
+    config = Config(
+        Settings(history=history, seed=seed, paper=bool(preset), sweeps=sweeps, exact=exact, device=device),
+        Epochs(epoch, read_options.get("time_zone", "UTC"), batch_size),
+        names,
+        read_options,
+    )
+    formats = check_formats(export)
+    if out is not None:
+        return _fit(sources, Path(out).expanduser(), config, formats, overwrite, progress)
+    folder = Path(tempfile.mkdtemp(prefix="storyweave-"))
+    try:
+        run = _fit(sources, folder, config, [], overwrite, progress)
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    weakref.finalize(run, shutil.rmtree, folder, ignore_errors=True)
+    return run
+
+
+def _fit(
+    sources: Any, folder: Path, config: Config, formats: list[str], overwrite: bool, progress: bool
+) -> Run:
+    device = start_jax(config.settings.device)
+    folder.mkdir(parents=True, exist_ok=True)
+    with sole_writer(folder):
+        old_exports = existing_exports(folder)
+        if not overwrite and (folder / DATABASE).exists():
+            raise RunError(f"{folder} already holds a run. Add to it with update, or give --overwrite.")
+        if not overwrite and old_exports:
+            raise RunError(f"{old_exports[0]} would be replaced. Choose another folder, or give --overwrite.")
+        _begin(sources, folder / UNFINISHED, config)
+        with connect(folder / UNFINISHED) as db:
+            advance(db, config, load_state(db, config.settings), commit=True, progress=progress)
+            set_fact(db, "device", device)
+            db.commit()
+            with staged_exports(db, folder, formats):
+                db.close()
+                move_into_place(folder / UNFINISHED, folder / DATABASE)
+                for path in old_exports:
+                    if path.suffix[1:] not in formats:
+                        path.unlink()
+    return Run(folder)
+
+
+def _begin(sources: Any, path: Path, config: Config) -> None:
+    """Store the documents, unless an interrupted fit of the same ones, with the same choices, already has."""
+    documents = without_strays(read_documents(sources, config.read_options()), config.epochs)
+    job = blake2b(repr((version("storyweave"), config.to_json(), documents.skipped)).encode())
+    for id_, fingerprint in zip(documents.frame["id"], row_fingerprints(documents.frame), strict=True):
+        job.update(fingerprint + id_.encode())
+    with suppress(RunError), connect(path) as db:
+        if fact(db, "job") == job.hexdigest():
+            return
+    path.unlink(missing_ok=True)
+    with connect(path, create=True) as db:
+        set_fact(db, "job", job.hexdigest())
+        set_fact(db, "config", config.to_json())
+        set_fact(db, "carried columns", "[]")
+        add_documents(db, documents.frame, config.epochs)
+        add_skipped(db, documents.skipped)
+        db.commit()
