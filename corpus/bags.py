@@ -19,10 +19,12 @@ class Bags:
     counts: sparse.csr_array  # [documents, words] int32, indices sorted
     word_channels: np.ndarray  # [words] int8, an index into CHANNELS
     embeddings: np.ndarray | None = None  # [documents, dimensions] float32; a row of zeros has none
+    mentions: sparse.csr_array | None = None  # like `counts`, with repeats, where `counts` leaves them out
 
     def __len__(self) -> int:
         return int(self.counts.shape[0])
 
     def __getitem__(self, documents: slice | np.ndarray) -> "Bags":
         embeddings = None if self.embeddings is None else self.embeddings[documents]
-        return Bags(self.counts[documents], self.word_channels, embeddings)
+        mentions = None if self.mentions is None else self.mentions[documents]
+        return Bags(self.counts[documents], self.word_channels, embeddings, mentions)

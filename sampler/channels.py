@@ -1,0 +1,53 @@
+"""Predictive densities of the two kinds of channel: Dirichlet-multinomial and centroid."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+
+def log_rising(start: Array, steps: Array) -> Array:
+    """log Γ(start + steps) - log Γ(start), the building block of every Dirichlet-multinomial.
+
+    Stirling's series on the difference: two float32 `lgamma` values near a million would cancel to noise.
+    """
+    low = start + 2.0
+    high = low + steps
+    shift = jnp.log(start / (start + steps) * ((start + 1.0) / (start + steps + 1.0)))
+    stirling = (low - 0.5) * jnp.log1p(steps / low) + steps * (jnp.log(high) - 1.0)
+    return shift + stirling + _stirling_tail(high) - _stirling_tail(low)
+
+
+def _stirling_tail(value: Array) -> Array:
+    inverse_square = 1.0 / (value * value)
+    return (1 / 12 - inverse_square * (1 / 360 - inverse_square / 1260)) / value
+
+
+class Centroids(NamedTuple):
+    """Normal beliefs about storylines' centres, in units where documents scatter with variance 1."""
+
+    sums: Array  # [slots, dimensions] mean times precision
+    precisions: Array  # [slots]
+
+    def add(self, slot: Array, vector: Array, sign: Array) -> "Centroids":
+        """Observe `vector` in `slot` (sign 1), forget it (-1) or do nothing (0)."""
+        change = jnp.where(jnp.arange(self.precisions.size) == slot, sign, 0.0)
+        return Centroids(self.sums + change[:, None] * vector, self.precisions + change)
+
+    def log_predictive(self, vector: Array) -> Array:
+        """[slots] log density of one more vector, up to a constant that all slots share."""
+        distances = jnp.sum((vector - self.sums / self.precisions[:, None]) ** 2, axis=-1)
+        variances = 1.0 + 1.0 / self.precisions
+        return -0.5 * (distances / variances + vector.size * jnp.log(variances))
+
+
+class CentroidChannel(NamedTuple):
+    """One embedding per document, and the prior of each slot's centre."""
+
+    vectors: Array  # [documents, dimensions]
+    present: Array  # [documents] 1.0, or 0.0 for a document without an embedding
+    prior: Centroids
+    power: Array  # the exponent of this channel's marginal likelihood
+
+    def log_likelihood(self, centroids: Centroids, document: Array) -> Array:
+        return self.power * self.present[document] * centroids.log_predictive(self.vectors[document])

@@ -1,0 +1,64 @@
+"""D²SEM as a step from a memory and an epoch's documents to the next memory and the epoch's storylines."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import softmax
+
+from storyweave.corpus.bags import Bags
+from storyweave.sampler.closing import EpochResult, close
+from storyweave.sampler.kernel import Schedule
+from storyweave.sampler.memory import Memory
+from storyweave.sampler.opening import Opening
+from storyweave.sampler.placement import join_blocks, run_blocks
+from storyweave.sampler.settings import Settings
+
+__all__ = ["EpochResult", "Memory", "assign", "open_epoch", "schedule_of", "step"]
+
+TRIALS = 1
+
+
+def step(memory: Memory, epoch: int, bags: Bags, settings: Settings) -> tuple[Memory, EpochResult]:
+    """Infer one epoch, which must have documents and be later than all that `memory` has seen."""
+    return _infer(open_epoch(memory, epoch, bags, settings))
+
+
+def open_epoch(memory: Memory, epoch: int, bags: Bags, settings: Settings) -> Opening:
+    """The epoch with the hyperparameters under which `step` samples it.
+
+    Those come from earlier epochs. An epoch that outweighs them all is first tried, to learn from it too.
+    """
+    opening = trial = Opening.of(memory, epoch, bags, settings)
+    for _ in range(TRIALS if len(bags) > memory.totals.documents and not settings.paper else 0):
+        after = _infer(trial)[0]
+        popularity = replace(memory.popularity, weights=after.popularity.weights)
+        learned = replace(opening.memory, hyperparameters=after.hyperparameters, popularity=popularity)
+        trial = replace(opening, memory=learned)
+    return trial
+
+
+def schedule_of(settings: Settings) -> Schedule:
+    return Schedule(rounds=settings.sweeps, greedy_finish=True)
+
+
+def assign(memory: Memory, epoch: int, bags: Bags, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+    """Each document's likeliest storyline number (-1 for a new one) and its probability, were it alone."""
+    opening = Opening(memory.at(epoch, memory.totals.widened(bags), settings), epoch, bags, settings)
+    plan = opening.plan()
+    numbers, probabilities = np.full(len(bags), -1), np.ones(len(bags))
+    outcomes = run_blocks(plan, Schedule(rounds=1, placing=False), settings, epoch)
+    for job, outcome in zip(plan.jobs, outcomes, strict=True):
+        # The first free slot is a birth. Other documents' candidates are masked, so the batch plays no part.
+        asked = np.ones((len(job.documents), len(job.storylines) + 1))
+        asked[:, :-1] = plan.candidates[job.documents][:, job.storylines].toarray() > 0
+        scores = np.where(asked, outcome.scores[:, : asked.shape[1]], -np.inf)
+        choices = np.append(opening.memory.storylines.numbers[plan.inherited[job.storylines]], -1)
+        numbers[job.documents] = choices[scores.argmax(axis=1)]
+        probabilities[job.documents] = softmax(scores, axis=1).max(axis=1)
+    return numbers, probabilities
+
+
+def _infer(opening: Opening) -> tuple[Memory, EpochResult]:
+    plan = opening.plan()
+    outcomes = run_blocks(plan, schedule_of(opening.settings), opening.settings, opening.epoch)
+    return close(opening, plan.inherited, join_blocks(plan, outcomes))

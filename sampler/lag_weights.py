@@ -1,0 +1,103 @@
+"""Fixed-point learning of the content weights μ, one for each storyline, channel and source."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.special import digamma
+
+from storyweave.sampler.history import History
+from storyweave.sampler.rows import cells, channel_sums, row_numbers
+
+HYPERPRIOR_SHAPE = 2.0  # of the Gamma prior on each weight, around its predicted mean
+_MOST_STEPS = 30
+_TOLERANCE = 0.02
+
+
+@dataclass(frozen=True)
+class Observed:
+    """An epoch's counts beside the sources' probabilities of the same words. Only counted words matter."""
+
+    counts: np.ndarray  # [entries]
+    sources: sparse.csr_array  # [entries, storylines * channels * sources] the sparse part of each source
+    base: np.ndarray  # [entries]
+    cells: np.ndarray  # [entries] the place in a flattened [storylines, channels]
+    base_shares: np.ndarray  # [storylines, channels, sources]
+    totals: np.ndarray  # [storylines, channels]
+
+    def prior(self, weights: np.ndarray) -> np.ndarray:
+        """[entries] a, the content prior of each counted word."""
+        return (
+            self.sources @ weights.ravel()
+            + self.base * (weights * self.base_shares).sum(-1).ravel()[self.cells]
+        )
+
+    def attribute(self, weights: np.ndarray, per_prior: np.ndarray) -> np.ndarray:
+        """Share out `per_prior` times each entry's prior among the sources that make up that prior."""
+        through_base = np.bincount(self.cells, self.base * per_prior, self.totals.size).reshape(
+            self.totals.shape
+        )
+        sparse_part = (per_prior @ self.sources).reshape(weights.shape)
+        return weights * (sparse_part + self.base_shares * through_base[..., None])
+
+    def exposure(self, weights: np.ndarray) -> np.ndarray:
+        """[storylines, channels, 1] ψ(N + A) - ψ(A)"""
+        concentrations = weights.sum(axis=-1)
+        return (digamma(self.totals + concentrations) - digamma(concentrations))[..., None]
+
+
+def observe(history: History, counts: sparse.csr_array, base: np.ndarray) -> Observed:
+    """`counts` has a row for each storyline of `history`, its indices sorted."""
+    words, sources = counts.shape[1], history.base_shares.shape[-1]
+    rows = row_numbers(history.words)
+    counted = np.zeros(words, bool)
+    counted[counts.indices] = True
+    places = np.flatnonzero(counted[history.words.indices])
+    keys = row_numbers(counts).astype(np.int64) * words + counts.indices
+    wanted = history.owners[rows[places]] * words + history.words.indices[places]
+    entries = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    found = keys[entries] == wanted
+    places, entries = places[found], entries[found]
+    rows, entry_cells = rows[places], cells(counts, history.word_channels)
+    values = history.words.data[places] * history.scales[rows, history.word_channels[counts.indices[entries]]]
+    columns = entry_cells[entries] * sources + history.sources[rows]
+    return Observed(
+        counts.data.astype(float),
+        sparse.csr_array((values, (entries, columns)), shape=(counts.nnz, history.base_shares.size)),
+        base[counts.indices],
+        entry_cells,
+        history.base_shares,
+        channel_sums(counts, history.word_channels),
+    )
+
+
+def fit_weights(observed: Observed, means: np.ndarray) -> np.ndarray:
+    """The posterior mode of log μ under Gamma priors with these means. A mean of 0 masks a source.
+
+    Minka's fixed point: each source's expected number of tables over the exposure, with the prior's shape
+    and rate added. Lags resemble each other, which makes it slow, so every two steps are extrapolated.
+    """
+    repeated = np.flatnonzero(observed.counts > 1)
+    masked = means == 0
+    rates = HYPERPRIOR_SHAPE / np.where(masked, 1.0, means)
+
+    def step(log_weights: np.ndarray) -> np.ndarray:
+        weights = np.where(masked, 0.0, np.exp(log_weights))
+        prior = observed.prior(weights)
+        gains = 1 / prior  # ψ(1 + a) - ψ(a)
+        gains[repeated] = digamma(observed.counts[repeated] + prior[repeated]) - digamma(prior[repeated])
+        tables = observed.attribute(weights, gains)
+        return np.where(
+            masked, 0.0, np.log((HYPERPRIOR_SHAPE + tables) / (rates + observed.exposure(weights)))
+        )
+
+    now = np.log(np.where(masked, 1.0, means))
+    for _ in range(_MOST_STEPS // 3):
+        once = step(now)
+        twice = step(once)
+        slope, bend = once - now, twice - 2 * once + now
+        reach = np.sqrt((slope**2).sum(axis=-1) / ((bend**2).sum(axis=-1) + 1e-12)).clip(1, 30)[..., None]
+        before, now = now, step(now + (2 * reach * slope + reach**2 * bend).clip(-2, 2))
+        if np.abs(now - before).max() < _TOLERANCE:
+            break
+    return np.where(masked, 0.0, np.exp(now))

@@ -1,0 +1,104 @@
+"""Merges between epochs. They are no move in any epoch's posterior, but a decision by a stated rule.
+
+Two storylines merge when `_scores` is positive. A Bayes factor would not do: on real text it tells any two
+large sets of documents apart, since two days of one story never share one distribution.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from storyweave.corpus.bags import CHANNELS
+from storyweave.sampler.opening import Opening
+from storyweave.sampler.rows import channel_sums, row_numbers, with_values
+from storyweave.sampler.signatures import joined
+from storyweave.sampler.similarity import nearest, unit_rows
+from storyweave.sampler.tables import Storylines
+
+
+class Rule(NamedTuple):
+    """The weights of a pair's features."""
+
+    constant: float = -3.5
+    words: float = 4.0  # the square root of the signatures' TF-IDF cosine
+    meaning: float = 4.0  # the cosine of the centred embeddings; of the words, where there are none
+    smallness: float = 1.5  # 1 / sqrt(documents) of the smaller, whose cosines noise lowers
+    elsewhere: float = -2.0  # how firmly both are tied to places, times how much the places differ
+    gap: float = -0.3  # log(1 + epochs between their latest documents)
+
+
+RULE = Rule()
+_PARTNERS, _CLOSE_TO_ITSELF = 5, 0.08
+_LOCATIONS = CHANNELS.index("locations")
+
+Allowed = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+def find_merges(
+    storylines: Storylines, asking: np.ndarray, opening: Opening, allowed: Allowed | None
+) -> np.ndarray:
+    """For each storyline, the position of the oldest one that it merges with, or its own.
+
+    The storylines at the positions `asking` look for partners, among those that `allowed` lets them.
+    """
+    signatures = unit_rows(storylines.words, opening.rarities)
+    found = nearest(signatures[asking], signatures, _PARTNERS + 1, _CLOSE_TO_ITSELF)
+    pairs = np.stack([asking[row_numbers(found)], found.indices])
+    pairs = pairs[:, (pairs[0] != pairs[1]) & (True if allowed is None else allowed(*pairs))]
+    members, pairs = np.unique(pairs, return_inverse=True)
+    current, groups = storylines[members], np.arange(len(members))
+    to_score = pairs
+    while to_score.size:
+        targets = _best_targets(current, to_score, opening)
+        if (targets == np.arange(len(targets))).all():
+            break
+        targets = np.unique(targets, return_inverse=True)[1]
+        current, groups, pairs = joined(current, targets), targets[groups], targets[pairs]
+        pairs = pairs[:, pairs[0] != pairs[1]]
+        to_score = pairs[:, (np.bincount(targets) > 1)[pairs].any(axis=0)]
+    keepers = np.arange(len(storylines))
+    keepers[members] = members[np.unique(groups, return_index=True)[1]][groups]
+    return keepers
+
+
+def _best_targets(storylines: Storylines, pairs: np.ndarray, opening: Opening) -> np.ndarray:
+    """One round: each storyline joins its best larger partner, unless that one is joining another."""
+    ranks = np.argsort(np.argsort(-storylines.documents, kind="stable"))
+    pairs = np.where(ranks[pairs[0]] > ranks[pairs[1]], pairs, pairs[::-1])
+    smaller, larger = np.divmod(np.unique(pairs[0] * len(ranks) + pairs[1]), len(ranks))
+    scores = _scores(storylines, smaller, larger, opening)
+    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]
+    movers, best = np.unique(smaller[order], return_index=True)
+    own = np.arange(len(ranks))
+    targets = own.copy()
+    targets[movers] = larger[order[best]]
+    return np.where(targets[targets] == targets, targets, own)
+
+
+def _scores(storylines: Storylines, smaller: np.ndarray, larger: np.ndarray, opening: Opening) -> np.ndarray:
+    totals, counts = opening.memory.totals, storylines.words.sorted_indices()
+    weighted = with_values(counts, counts.data * opening.rarities[counts.indices])
+    products = channel_sums(weighted[smaller].multiply(weighted[larger]), totals.word_channels)
+    squares = channel_sums(with_values(weighted, weighted.data**2), totals.word_channels)
+
+    def cosine(products: np.ndarray, squares: np.ndarray) -> np.ndarray:
+        return products / np.sqrt(squares[smaller] * squares[larger] + 1e-12)
+
+    words = cosine(products.sum(axis=1), squares.sum(axis=1))
+    vectors = storylines.vectors - storylines.embedded[:, None] * totals.mean_vector()
+    meaning = cosine(np.einsum("pd,pd->p", vectors[smaller], vectors[larger]), (vectors**2).sum(axis=1))
+    embedded = (storylines.embedded[smaller] > 0) & (storylines.embedded[larger] > 0)
+    place_mentions = np.sqrt(
+        channel_sums(with_values(counts, counts.data**2), totals.word_channels)[:, _LOCATIONS]
+    )
+    tied = np.minimum(place_mentions / (storylines.documents + 1), 1.0)
+    same_places = cosine(products[:, _LOCATIONS], squares[:, _LOCATIONS])
+    return (
+        RULE.constant
+        + RULE.words * np.sqrt(words)
+        + RULE.meaning * np.where(embedded, meaning, words)
+        + RULE.smallness / np.sqrt(storylines.documents[smaller])
+        + RULE.elsewhere * np.minimum(tied[smaller], tied[larger]) * (1 - same_places)
+        + RULE.gap * np.log1p(np.abs(storylines.last_epochs[smaller] - storylines.last_epochs[larger]))
+    )

@@ -1,0 +1,165 @@
+"""Documents and priors into a block of one of a few fixed shapes, over the documents' own vocabulary."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from storyweave.corpus.bags import CHANNELS, KEYWORDS
+from storyweave.sampler.block import Block, State
+from storyweave.sampler.channels import CentroidChannel, Centroids
+from storyweave.sampler.priors import CentroidPrior, Priors
+from storyweave.sampler.rows import channel_sums, row_numbers, with_values
+
+
+class Shape(NamedTuple):
+    width: int
+    documents: int
+    rows: int
+    vocabulary: int
+    slots: int
+    entries: int
+
+
+class Family(NamedTuple):
+    """The shapes for documents of one typical length."""
+
+    small: Shape  # so that a day of five articles does not pay for five hundred
+    full: Shape  # what blocks are cut to fit; a side that still does not fit grows fourfold
+
+
+_POSTS = Family(Shape(16, 64, 256, 1024, 64, 4096), Shape(16, 512, 2048, 4096, 64, 32768))
+_ARTICLES = Family(Shape(128, 64, 96, 4096, 32, 32768), Shape(128, 256, 640, 24576, 64, 131072))
+_LONGEST_MEAN_POST = 48
+
+
+def family_for(mean_tokens: float) -> Family:
+    return _POSTS if mean_tokens <= _LONGEST_MEAN_POST else _ARTICLES
+
+
+@dataclass(frozen=True)
+class Packed:
+    """A block, and what it takes to read its states back."""
+
+    block: Block
+    shape: Shape
+    repeats: bool
+    counts: sparse.csr_array  # the documents' words
+    last_tokens: np.ndarray  # for each stored count, the place of the word's last repeat among the tokens
+
+    def unplaced(self) -> State:
+        slots = np.full(self.shape.documents, -1, np.int32)
+        return _as(State, slots, np.zeros(self.block.words.shape, np.float32), np.False_)
+
+    def topical(self, state: State) -> sparse.csr_array:
+        """The counts that the documents give their storylines."""
+        return with_values(self.counts, np.asarray(state.topical).ravel()[self.last_tokens])
+
+
+def pack(
+    counts: sparse.csr_array,
+    documents: np.ndarray,
+    priors: Priors,
+    storylines: np.ndarray,
+    family: Family,
+    births: int,
+) -> Packed:
+    """The block of these rows of `counts` and of `priors`, with at least `births` free slots."""
+    counts = counts[documents]
+    local = np.zeros(len(priors.base), np.int32)  # 0 is the padding word
+    local[counts.indices] = 1
+    vocabulary = np.flatnonzero(local)
+    local[vocabulary] = np.arange(1, len(vocabulary) + 1)
+    inherited = priors.words[storylines]
+    prior_words = local[inherited.indices]
+    shared = np.flatnonzero(prior_words)
+
+    width = family.full.width
+    lengths = channel_sums(counts, priors.word_channels)
+    tokens = lengths.sum(axis=1).astype(np.int64)
+    row_counts = -(-tokens // width)
+    slots = len(storylines) + max(births, 1) + 1
+    shape = _shape(
+        family, Shape(width, len(documents), row_counts.sum() + 1, len(vocabulary) + 1, slots, len(shared))
+    )
+
+    first_rows = np.cumsum(row_counts) - row_counts
+    ends = np.cumsum(counts.data, dtype=np.int64)
+    places = np.arange(tokens.sum()) + np.repeat(first_rows * width - (np.cumsum(tokens) - tokens), tokens)
+
+    def per_token(values: np.ndarray, dtype: type) -> np.ndarray:
+        rows = np.zeros(shape.rows * width, dtype)
+        rows[places] = values
+        return rows.reshape(shape.rows, width)
+
+    def per_slot(values: np.ndarray) -> np.ndarray:
+        columns = _pad(values[storylines], shape.slots, np.float32, priors.newborn)
+        columns[-1, KEYWORDS] = priors.background
+        return np.ascontiguousarray(columns.T)
+
+    entries = np.repeat(np.arange(counts.nnz), counts.data)
+    block = _as(
+        Block,
+        words=per_token(local[counts.indices][entries], np.int32),
+        occurrences=per_token(counts.data[entries], np.float32),
+        repeats=per_token(np.arange(len(entries)) - (ends - counts.data)[entries], np.float32),
+        row_documents=_pad(np.repeat(np.arange(len(documents)), row_counts), shape.rows, np.int32),
+        first_rows=_pad(first_rows, shape.documents, np.int32),
+        row_counts=_pad(row_counts, shape.documents, np.int32),
+        lengths=_pad(lengths, shape.documents, np.float32),
+        size=np.int32(len(documents)),
+        word_channels=_pad(
+            np.append(len(CHANNELS) - 1, priors.word_channels[vocabulary]), shape.vocabulary, np.int32
+        ),
+        base=_pad(np.append(1.0, priors.base[vocabulary]), shape.vocabulary, np.float32, 1.0),
+        prior_words=_pad(prior_words[shared], shape.entries, np.int32),
+        prior_slots=_pad(row_numbers(inherited)[shared], shape.entries, np.int32),
+        prior_values=_pad(inherited.data[shared], shape.entries, np.float32),
+        base_weights=per_slot(priors.base_weights),
+        concentrations=per_slot(priors.concentrations),
+        popularity=_pad(priors.popularity[storylines], shape.slots, np.float32),
+        birth_weight=np.float32(priors.birth_weight),
+        switch_prior=priors.switch.astype(np.float32),
+        centroid_channels=tuple(
+            _centroids(prior, documents, storylines, shape) for prior in priors.centroids
+        ),
+    )
+    repeats = bool((counts.data > 1).any())
+    return Packed(block, shape, repeats, counts, places[ends - 1])
+
+
+def _shape(family: Family, needed: Shape) -> Shape:
+    if all(need <= room for need, room in zip(needed, family.small, strict=True)):
+        return family.small
+    sides = []
+    for need, room in zip(needed, family.full, strict=True):
+        while room < need:
+            room *= 4
+        sides.append(room)
+    return Shape(*sides)
+
+
+def _centroids(
+    prior: CentroidPrior, documents: np.ndarray, storylines: np.ndarray, shape: Shape
+) -> CentroidChannel:
+    precisions = _pad(prior.precisions[storylines], shape.slots, np.float32, prior.newborn_precision)
+    sums = _pad(prior.means[storylines], shape.slots, np.float32) * precisions[:, None]
+    return _as(
+        CentroidChannel,
+        _pad(prior.vectors[documents], shape.documents, np.float32),
+        _pad(prior.present[documents], shape.documents, np.float32),
+        _as(Centroids, sums, precisions),
+        np.float32(prior.power),
+    )
+
+
+def _pad(values: np.ndarray, length: int, dtype: type, fill: float | np.ndarray = 0) -> np.ndarray:
+    padded: np.ndarray = np.empty((length, *values.shape[1:]), dtype)
+    padded[: len(values)], padded[len(values) :] = values, fill
+    return padded
+
+
+def _as(kind: Any, *values: Any, **named: Any) -> Any:
+    """A kernel's argument from NumPy arrays, which `jit` moves to the device itself."""
+    return kind(*values, **named)

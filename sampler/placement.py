@@ -1,0 +1,141 @@
+"""Run the kernel on an epoch's blocks: on a CPU one block to a core, on a GPU many at once."""
+
+import os
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from scipy import sparse
+from scipy.special import softmax
+
+from storyweave.sampler.block import State
+from storyweave.sampler.kernel import Schedule, advance
+from storyweave.sampler.packing import Packed, pack
+from storyweave.sampler.partition import Job, Plan
+from storyweave.sampler.rows import summing_matrix
+from storyweave.sampler.settings import Settings
+
+_GPU_BATCHES = (4, 32, 128)
+_GPU_TABLE_CELLS = 2**29
+_NEGLIGIBLE = 1e-4
+
+
+class Outcome(NamedTuple):
+    """A block's end state, without the padding."""
+
+    slots: np.ndarray  # [documents]
+    topical: sparse.csr_array  # [documents, words]
+    scores: np.ndarray  # [documents, slots] unnormalised log probabilities
+    overflowed: bool
+
+    @classmethod
+    def of(cls, packed: Packed, state: State, scores: np.ndarray) -> "Outcome":
+        size = int(packed.block.size)
+        slots = np.asarray(state.slots)[:size]
+        return cls(slots, packed.topical(state), np.array(scores[:size]), bool(state.overflowed))
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Storylines are rows of the priors, then the new ones in the order of their first documents."""
+
+    storylines: np.ndarray  # [documents]
+    topical: sparse.csr_array  # [documents, words] the counts that each document gives its storyline
+    probabilities: sparse.csr_array  # [documents, storylines] given the other documents
+    blocks: np.ndarray  # [documents]
+
+
+def run_blocks(plan: Plan, schedule: Schedule, settings: Settings, epoch: int) -> list[Outcome]:
+    """Sample the blocks independently. One that runs out of slots is run again, whole, with more."""
+    device = jax.devices(settings.device)[0]
+    jobs, outcomes = list(plan.jobs), {}
+
+    def seed(number: int) -> np.ndarray:
+        entropy = [settings.seed, settings.group, epoch, number]
+        return np.random.SeedSequence([value % 2**64 for value in entropy]).generate_state(2)
+
+    def pack_job(number: int) -> Packed:
+        job = jobs[number]
+        return pack(plan.counts, job.documents, plan.priors, job.storylines, plan.family, job.births)
+
+    def run_alone(number: int) -> Outcome:
+        packed = pack_job(number)
+        with jax.default_device(device):
+            result = advance(seed(number), packed.block, packed.unplaced(), schedule, repeats=packed.repeats)
+        return Outcome.of(packed, *jax.device_get(result))
+
+    while pending := [number for number in range(len(jobs)) if number not in outcomes]:
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            if len(pending) == 1:
+                results = [run_alone(pending[0])]
+            elif device.platform == "cpu":
+                results = list(pool.map(run_alone, pending))
+            else:
+                with jax.default_device(device):
+                    results = run_together(
+                        [seed(n) for n in pending], list(pool.map(pack_job, pending)), schedule
+                    )
+        for number, outcome in zip(pending, results, strict=True):
+            if outcome.overflowed:
+                job = jobs[number]
+                jobs[number] = job._replace(births=outcome.scores.shape[1] - len(job.storylines))
+            else:
+                outcomes[number] = outcome
+    return [outcomes[number] for number in range(len(jobs))]
+
+
+def run_together(seeds: list[np.ndarray], blocks: list[Packed], schedule: Schedule) -> list[Outcome]:
+    """Blocks of one shape side by side, since a scan of tiny steps starves a GPU."""
+    by_shape, outcomes = defaultdict(list), {}
+    for number, packed in enumerate(blocks):
+        by_shape[packed.shape, packed.repeats].append(number)
+    for (shape, repeats), numbers in by_shape.items():
+        most = min(max(_GPU_TABLE_CELLS // (shape.vocabulary * shape.slots), 1), _GPU_BATCHES[-1])
+        for start in range(0, len(numbers), most):
+            batch = numbers[start : start + most]
+            size = min(most, next(size for size in _GPU_BATCHES if size >= len(batch)))
+            arguments = [(seeds[n], blocks[n].block, blocks[n].unplaced()) for n in np.resize(batch, size)]
+            stacked = jax.tree.map(lambda *values: np.stack(values), *arguments)
+            states, scores = jax.device_get(advance(*stacked, schedule, repeats=repeats, batched=True))
+            for row, number in enumerate(batch):
+                outcomes[number] = Outcome.of(blocks[number], State(*(x[row] for x in states)), scores[row])
+    return [outcomes[number] for number in range(len(blocks))]
+
+
+def join_blocks(plan: Plan, outcomes: list[Outcome]) -> Placement:
+    """A document that is in no block has no tokens, and is a storyline of its own."""
+    documents, inherited = plan.counts.shape[0], len(plan.priors.popularity)
+    # Until they are renumbered, new storylines go by their first document.
+    labels, blocks = inherited + np.arange(documents), np.full(documents, -1)
+    entries = []
+    for number, (job, outcome) in enumerate(zip(plan.jobs, outcomes, strict=True)):
+        slot_labels = _slot_labels(job, outcome, inherited)
+        labels[job.documents], blocks[job.documents] = slot_labels[outcome.slots], number
+        probabilities = softmax(outcome.scores, axis=1)
+        rows, slots = np.nonzero((probabilities > _NEGLIGIBLE) & (slot_labels >= 0))
+        entries.append((probabilities[rows, slots], job.documents[rows], slot_labels[slots]))
+    alone = np.flatnonzero(blocks < 0)
+    entries.append((np.ones(len(alone), np.float32), alone, labels[alone]))
+    exists = np.arange(inherited + documents) < inherited
+    exists[labels] = True
+    renumbered = np.cumsum(exists) - 1
+    values, rows, columns = map(np.concatenate, zip(*entries, strict=True))
+    order = np.concatenate([*(job.documents for job in plan.jobs), alone])
+    parts = [*(outcome.topical for outcome in outcomes), plan.counts[alone].astype(np.float32)]
+    return Placement(
+        renumbered[labels],
+        summing_matrix(order, documents) @ sparse.vstack(parts, format="csr"),
+        sparse.csr_array((values, (rows, renumbered[columns])), shape=(documents, exists.sum())),
+        blocks,
+    )
+
+
+def _slot_labels(job: Job, outcome: Outcome, inherited: int) -> np.ndarray:
+    labels = np.full(outcome.scores.shape[1], -1)
+    used, first = np.unique(outcome.slots, return_index=True)
+    labels[used] = inherited + job.documents[first]
+    labels[: len(job.storylines)] = job.storylines
+    return labels

@@ -1,0 +1,15 @@
+"""What a caller chooses about inference. Everything else is learned."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Settings:
+    history: int = 7  # M, the number of past epochs that a storyline's priors mix
+    seed: int = 0
+    paper: bool = False  # the paper's model and fixed values: uniform base, β = 1, no merges or waking
+    sweeps: int = 4  # the first places the documents, and the last takes each one's best storyline
+    horizon: int = 365  # epochs of silence after which a storyline may be forgotten
+    exact: bool = False  # one block, with every storyline a candidate; for small epochs only
+    device: str = "cpu"
+    group: int = 0  # tells apart the random numbers of streams that share a seed

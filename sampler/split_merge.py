@@ -1,0 +1,188 @@
+"""Split and merge moves by sequential allocation, many at a time, with the switches fixed.
+
+Each move has two anchor documents. If they share a storyline, it is split and the second anchor's part is
+born. If the second anchor's storyline was born in this epoch, it is merged into the first's. Moves on
+different storylines are independent, so one scan over the documents weighs them all.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from storyweave.sampler.block import (
+    Block,
+    Counts,
+    State,
+    Variant,
+    add_document,
+    fold_rows,
+    is_free,
+    prior_counts,
+    scan_documents,
+    spread_over_repeats,
+    topical_lengths,
+)
+from storyweave.sampler.channels import Centroids, log_rising
+
+_NEWBORN = -2  # the slot before the background is never inherited, so it has a new storyline's prior
+_TOKENS_TRIED = 8
+_RANDOM_PARTNERS = 0.25
+
+
+class _Carry(NamedTuple):
+    counts: Counts  # two slots for each move: the first anchor's side, then the second's
+    log_ratios: Array  # [moves] of the split to the merged state, over the split's proposal probability
+    on_second_side: Array  # [documents]
+
+
+def split_merge(key: Array, block: Block, state: State, variant: Variant) -> State:
+    """One round of moves. Every document must have a slot."""
+    documents, slots = state.slots.size, block.popularity.size
+    moves = slots // 2
+    anchor_key, noise_key = jax.random.split(key)
+    anchors = _draw_anchors(anchor_key, block, moves)
+    first, second = state.slots[anchors]
+    order_noise, side_noise, thresholds = jax.random.uniform(noise_key, (3, max(documents, moves)))
+    claimed, slot_moves = _claim_slots(first, second, anchors[0] != anchors[1], slots)
+    splits = first == second
+    active = claimed & (splits | (block.popularity[second] == 0))
+    slot_moves = jnp.where(jnp.append(active, False)[slot_moves], slot_moves, moves)
+
+    document_moves = jnp.where(state.slots >= 0, slot_moves[state.slots], moves)
+    involved = document_moves < moves
+    is_anchor = jnp.zeros(documents, bool).at[jnp.where(active, anchors, documents)].set(True, mode="drop")
+    order = jnp.argsort(order_noise[:documents] - is_anchor - 2 * involved)
+
+    sides = _sides(block, first, slot_moves)
+    lengths = topical_lengths(block, state)
+    is_topical = block.repeats < spread_over_repeats(block, state.topical)
+
+    def allocate(carry: _Carry, document: Array) -> _Carry:
+        move, real = jnp.minimum(document_moves[document], moves - 1), involved[document]
+        scores = _log_predictives(sides, variant, carry.counts, document, move, lengths[document], is_topical)
+        either = jnp.logaddexp(scores[0], scores[1])
+        drawn = jnp.log(side_noise[document]) < scores[1] - either
+        in_second = jnp.where(splits[move], drawn, state.slots[document] == second[move])
+        in_second = jnp.where(is_anchor[document], document == anchors[1, move], in_second)
+        gain = jnp.where(is_anchor[document], jnp.where(in_second, scores[1], scores[0]), either) - scores[2]
+        side = 2 * move + in_second
+
+        def add_row(index: Array, words: Array) -> Array:
+            return words.at[block.words[index], side].add(real * state.topical[index])
+
+        words = fold_rows(block, variant, document, add_row, carry.counts.words)
+        return _Carry(
+            add_document(
+                sides, carry.counts._replace(words=words), document, side, lengths[document], 1.0 * real
+            ),
+            carry.log_ratios.at[move].add(jnp.where(real, gain, 0.0)),
+            carry.on_second_side.at[document].set(real & in_second),
+        )
+
+    start = _Carry(prior_counts(sides), jnp.zeros(moves), jnp.zeros(documents, bool))
+    end = scan_documents(variant, order, involved.sum(), allocate, start)
+    accepted = active & (jnp.log(thresholds[:moves]) < jnp.where(splits, end.log_ratios, -end.log_ratios))
+
+    births = accepted & splits
+    free = is_free(block, jnp.zeros(slots).at[state.slots].add(1.0 * (state.slots >= 0)))
+    free_slots = jnp.argsort(~free, stable=True)
+    targets = jnp.where(splits, free_slots[jnp.cumsum(births) - 1], first)
+    move_of = jnp.minimum(document_moves, moves - 1)
+    return State(
+        jnp.where(end.on_second_side & accepted[move_of], targets[move_of], state.slots),
+        state.topical,
+        state.overflowed | (births.sum() > free.sum()),
+    )
+
+
+def _draw_anchors(key: Array, block: Block, moves: int) -> Array:
+    """[2, moves] pairs of documents, most of which share a rare word. The state plays no part."""
+    holder_key, noise_key = jax.random.split(key)
+    noise = jax.random.uniform(noise_key, (3 + 2 * _TOKENS_TRIED, moves))
+    first, random_partner = (noise[:2] * block.size).astype(jnp.int32)
+    rows = block.first_rows[first] + (noise[3::2] * block.row_counts[first]).astype(jnp.int32)
+    lengths = jnp.sum(block.occurrences > 0, axis=1)
+    words = block.words[rows, (noise[4::2] * lengths[rows]).astype(jnp.int32)]
+
+    # Each word's holder is the document with the highest rank among those that have it.
+    ranked = jax.random.permutation(holder_key, block.first_rows.size)
+    ranks = jnp.where(block.occurrences > 0, jnp.argsort(ranked)[block.row_documents][:, None], -1)
+    holder_ranks = jnp.full(block.base.size, -1).at[block.words].max(ranks)[words]
+    holders = ranked[holder_ranks]
+    frequencies = jnp.where((holder_ranks >= 0) & (holders != first), block.base[words], jnp.inf)
+    partner = holders[jnp.argmin(frequencies, axis=0), jnp.arange(moves)]
+    at_random = (noise[2] < _RANDOM_PARTNERS) | jnp.isinf(frequencies.min(axis=0))
+    return jnp.stack([first, jnp.where(at_random, random_partner, partner)])
+
+
+def _claim_slots(first: Array, second: Array, distinct: Array, slots: int) -> tuple[Array, Array]:
+    """Which moves hold their storylines, and the move of each slot (the number of moves if it has none).
+
+    A move gives way if an earlier one holds either storyline. No move changes the set of documents that it
+    holds, so the reverse moves would give way alike. That is why a pair of inherited storylines is held too,
+    although it cannot merge.
+    """
+    moves = first.size
+
+    def claim(slot_moves: Array, move: Array) -> tuple[Array, Array]:
+        wanted = (jnp.arange(slots) == first[move]) | (jnp.arange(slots) == second[move])
+        holds = distinct[move] & (slot_moves[first[move]] == moves) & (slot_moves[second[move]] == moves)
+        return jnp.where(wanted & holds, move, slot_moves), holds
+
+    slot_moves, claimed = lax.scan(claim, jnp.full(slots, moves), jnp.arange(moves))
+    return claimed, slot_moves
+
+
+def _sides(block: Block, first: Array, slot_moves: Array) -> Block:
+    """The block with two slots for each move: the first anchor's prior, and a new storyline's."""
+    sources = jnp.stack([first, jnp.full_like(first, _NEWBORN)], axis=1).ravel()
+    return block._replace(
+        prior_slots=2 * slot_moves[block.prior_slots],  # slots without a move fall off the table
+        base_weights=block.base_weights[:, sources],
+        concentrations=block.concentrations[:, sources],
+        popularity=block.popularity[sources],
+        centroid_channels=tuple(
+            channel._replace(prior=Centroids(channel.prior.sums[sources], channel.prior.precisions[sources]))
+            for channel in block.centroid_channels
+        ),
+    )
+
+
+def _log_predictives(
+    sides: Block,
+    variant: Variant,
+    counts: Counts,
+    document: Array,
+    move: Array,
+    lengths: Array,
+    is_topical: Array,
+) -> Array:
+    """[3] log weight of the document on the first side, on the second, and in the two merged."""
+
+    def pair(values: Array, axis: int = -1) -> Array:
+        return lax.dynamic_slice_in_dim(values, 2 * move, 2, axis)
+
+    def three(data: Array, prior: Array) -> Array:
+        """Data plus prior for each case, along the first axis; merged, the first side's prior holds."""
+        return jnp.stack([data[0] + prior[0], data[1] + prior[1], data[0] + data[1] + prior[0]])
+
+    base_weights = pair(sides.base_weights).T
+
+    def score(index: Array, scores: Array) -> Array:
+        words = sides.words[index]
+        table = counts.words[words, 2 * move + jnp.arange(2)[:, None]]
+        pseudo_counts = three(table, base_weights[:, sides.word_channels[words]] * sides.base[words])
+        return scores + jnp.where(is_topical[index], jnp.log(pseudo_counts + sides.repeats[index]), 0.0)
+
+    scores = fold_rows(sides, variant, document, score, jnp.zeros((3, sides.words.shape[1]))).sum(axis=1)
+    scores -= log_rising(three(pair(counts.totals).T, pair(sides.concentrations).T), lengths).sum(axis=1)
+    weights = three(pair(counts.sizes), pair(sides.popularity))
+    scores += jnp.log(jnp.where(weights > 0, weights, sides.birth_weight))
+    for channel, centroids in zip(sides.centroid_channels, counts.centroids, strict=True):
+        cases = jax.tree.map(
+            lambda now, prior: three(pair(now, 0) - pair(prior, 0), pair(prior, 0)), centroids, channel.prior
+        )
+        scores += channel.log_likelihood(cases, document)
+    return scores

@@ -1,0 +1,144 @@
+"""The tables that one epoch hands to the next. They hold plain arrays, and are never changed in place."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from storyweave.corpus.bags import CHANNELS, Bags
+from storyweave.sampler.rows import with_width
+
+NEVER = -(2**60)  # the last epoch of a storyline that has had no documents
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns of equal length, one of them a sparse matrix of words."""
+
+    words: sparse.csr_array
+
+    def __len__(self) -> int:
+        return int(self.words.shape[0])
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
+
+    def __add__(self, more: Self) -> Self:
+        columns = [np.concatenate([getattr(self, c.name), getattr(more, c.name)]) for c in fields(self)[1:]]
+        return type(self)(sparse.vstack([self.words, more.words], format="csr"), *columns)
+
+    def widened(self, words: int) -> Self:
+        return replace(self, words=with_width(self.words, words))
+
+
+@dataclass(frozen=True)
+class Events(Table):
+    """Posterior means of storylines in the recent epochs in which they had documents.
+
+    A content mean φ is the row of `words` plus `base_shares` times the base distribution.
+    """
+
+    storylines: np.ndarray  # [events] storyline numbers; after a merge, one can have two events in an epoch
+    epochs: np.ndarray
+    base_shares: np.ndarray  # [events, channels]
+    evidence: np.ndarray  # [events, channels] the posterior's concentration
+    popularity: np.ndarray  # [events] π
+
+    @classmethod
+    def empty(cls) -> "Events":
+        numbers, channels = np.zeros(0, np.int64), np.zeros((0, len(CHANNELS)))
+        return cls(
+            sparse.csr_array((0, 0), dtype=np.float32), numbers, numbers, channels, channels, np.zeros(0)
+        )
+
+
+@dataclass(frozen=True)
+class Storylines(Table):
+    """Every storyline that can still get documents, oldest first, each with a signature of fixed size.
+
+    The signature (`words` to `embedded`) sums the storyline's documents, the older ones discounted. It is
+    what finds a storyline, what merges compare, and the prior of one that wakes.
+    """
+
+    lengths: np.ndarray  # [storylines, channels] tokens, those pruned from `words` included
+    documents: np.ndarray
+    vectors: np.ndarray  # [storylines, dimensions] the sum of embeddings, not centred
+    embedded: np.ndarray  # how many embeddings that sum holds
+    numbers: np.ndarray  # ascending, and never reused
+    last_epochs: np.ndarray
+    content_multipliers: np.ndarray  # [storylines, channels, sources] own μ over the corpus-wide μ
+    popularity_tables: np.ndarray  # [storylines, 2, lags] discounted tables, observed and expected
+
+    @classmethod
+    def born(cls, numbers: np.ndarray, history: int, words: int, dimensions: int) -> "Storylines":
+        """Storylines that have no documents yet."""
+        count = len(numbers)
+        return cls(
+            words=sparse.csr_array((count, words), dtype=np.float32),
+            lengths=np.zeros((count, len(CHANNELS))),
+            documents=np.zeros(count),
+            vectors=np.zeros((count, dimensions), np.float32),
+            embedded=np.zeros(count),
+            numbers=numbers,
+            last_epochs=np.full(count, NEVER),
+            content_multipliers=np.ones((count, len(CHANNELS), history + 2), np.float32),
+            popularity_tables=np.zeros((count, 2, history), np.float32),
+        )
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Sums over all documents so far, the current epoch's included."""
+
+    word_counts: np.ndarray
+    word_channels: np.ndarray
+    documents: int
+    vectors: np.ndarray  # the sum of embeddings; of length 0 until a document has one
+    squares: float  # the sum of their squared lengths
+    embedded: int
+
+    @classmethod
+    def empty(cls) -> "Totals":
+        return cls(np.zeros(0), np.zeros(0, np.int8), 0, np.zeros(0), 0.0, 0)
+
+    def widened(self, bags: Bags) -> "Totals":
+        """With room for the words of `bags`, but none for later words that their vocabulary may hold."""
+        words = max(len(self.word_counts), int(bags.counts.indices.max(initial=0)) + 1)
+        channels = np.zeros(words, np.int8)
+        channels[: len(bags.word_channels)] = bags.word_channels[:words]
+        counts = np.append(self.word_counts, np.zeros(words - len(self.word_counts)))
+        return replace(self, word_counts=counts, word_channels=channels)
+
+    def plus(self, bags: Bags) -> "Totals":
+        totals = self.widened(bags)
+        counts = totals.word_counts + np.bincount(
+            bags.counts.indices, bags.counts.data, len(totals.word_counts)
+        )
+        totals = replace(totals, word_counts=counts, documents=self.documents + len(bags))
+        if bags.embeddings is None or not bags.embeddings.any():
+            return totals
+        return replace(
+            totals,
+            vectors=bags.embeddings.sum(axis=0, dtype=float) + (self.vectors if self.embedded else 0.0),
+            squares=self.squares + float(np.square(bags.embeddings).sum(dtype=float)),
+            embedded=self.embedded + int(bags.embeddings.any(axis=1).sum()),
+        )
+
+    def mean_lengths(self) -> np.ndarray:
+        """[channels] tokens in a document."""
+        return np.bincount(self.word_channels, self.word_counts, len(CHANNELS)) / max(self.documents, 1)
+
+    def base(self, uniform: bool) -> np.ndarray:
+        """Each channel's distribution over the words seen so far. One not yet seen counts as seen once."""
+        weights = np.minimum(self.word_counts, 1.0) if uniform else self.word_counts
+        sums = np.maximum(np.bincount(self.word_channels, weights), 1.0)
+        return np.maximum(weights, 1.0) / sums[self.word_channels]
+
+    def mean_vector(self) -> np.ndarray:
+        return self.vectors / max(self.embedded, 1)
+
+    def vector_variance(self) -> float:
+        """Of one dimension. One uncentred document is added, so that equal documents do not make it 0."""
+        spread = self.squares - self.embedded * np.square(self.mean_vector()).sum()
+        return float((spread + self.squares / self.embedded) / self.embedded / len(self.vectors))
