@@ -16,9 +16,6 @@ from storyweave.corpus.vocabulary import count_words
 
 __all__ = ["Lexicon", "prepare"]
 
-# The words of a name count as keywords too, so that texts still meet where its type or extent differs.
-NAME_WORDS_ARE_KEYWORDS = True
-
 
 def prepare(
     documents: pl.DataFrame, lexicon: Lexicon, *, names: str | None = None, paper: bool = False
@@ -37,15 +34,19 @@ def prepare(
     tokens = {channel: _given_tokens(documents[channel]) for channel in CHANNELS}
     if is_raw.any():
         raw = documents.select("epoch", pl.when(is_raw).then(pl.col("title", "text")))
-        found, lexicon = _find_tokens(raw, lexicon, tagger, repeats=paper)
+        found, lexicon = _find_tokens(raw, lexicon, tagger)
         tokens = {channel: tokens[channel].merge_sorted(found[channel], "document") for channel in CHANNELS}
-    counts, words = count_words(tokens, lexicon.words, len(documents))
-    embeddings = None
-    if is_raw.any() and not paper:
-        embeddings = np.zeros((len(documents), DIMENSIONS), np.float32)
-        embeddings[is_raw.to_numpy()] = embed(counts[is_raw.to_numpy()], words["label"])
+    mentions, words = count_words(tokens, lexicon.words, len(documents))
     word_channels = words["channel"].cast(pl.Enum(CHANNELS)).to_physical().to_numpy().astype(np.int8)
-    return Bags(counts, word_channels, embeddings), replace(lexicon, words=words)
+    lexicon = replace(lexicon, words=words)
+    if paper or not is_raw.any():
+        return Bags(mentions, word_channels), lexicon
+    raw_rows = is_raw.to_numpy()
+    embeddings = np.zeros((len(documents), DIMENSIONS), np.float32)
+    embeddings[raw_rows] = embed(mentions[raw_rows], words)
+    counts = mentions.copy()
+    counts.data[np.repeat(raw_rows, np.diff(counts.indptr))] = 1
+    return Bags(counts, word_channels, embeddings, mentions), lexicon
 
 
 def _given_tokens(lists: pl.Series) -> pl.DataFrame:
@@ -53,25 +54,12 @@ def _given_tokens(lists: pl.Series) -> pl.DataFrame:
 
 
 def _find_tokens(
-    documents: pl.DataFrame, lexicon: Lexicon, tagger: Tagger | None, *, repeats: bool
+    documents: pl.DataFrame, lexicon: Lexicon, tagger: Tagger | None
 ) -> tuple[dict[str, pl.DataFrame], Lexicon]:
     text = Text.of(documents)
     mentions, lexicon = find_names(text, lexicon, tagger)
-    keywords = find_keywords(text)
-    if not NAME_WORDS_ARE_KEYWORDS:
-        edges = mentions.select("start", "end").to_numpy().ravel()
-        keywords = keywords.filter(np.searchsorted(edges, keywords["position"], side="right") % 2 == 0)
-    found = {channel: mentions.filter(channel=channel) for channel in CHANNELS} | {"keywords": keywords}
-    return {
-        channel: (rows if repeats else _once_per_document(rows)).select("document", "label")
-        for channel, rows in found.items()
-    }, lexicon
-
-
-def _once_per_document(tokens: pl.DataFrame) -> pl.DataFrame:
-    # On integers, this takes a fraction of the memory of `unique` on strings.
-    labels = tokens["label"].unique()
-    pairs = (
-        tokens["document"].cast(pl.Int64) * len(labels) + tokens["label"].cast(pl.Enum(labels)).to_physical()
-    )
-    return tokens[np.sort(np.unique(pairs.to_numpy(), return_index=True)[1])]
+    # The words of a name count as keywords too, so that texts still meet where its type or extent differs.
+    found = {channel: mentions.filter(channel=channel) for channel in CHANNELS} | {
+        "keywords": find_keywords(text)
+    }
+    return {channel: rows.select("document", "label") for channel, rows in found.items()}, lexicon
