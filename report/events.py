@@ -29,7 +29,7 @@ def describe_events(
 
     A word tells by its count, times the log of how much more frequent it is here than in the corpus.
     """
-    count = topical.shape[0]
+    count, topical = topical.shape[0], topical.sorted_indices()
     owners, words, counts = _rows(topical), topical.indices, topical.data.astype(float)
     shares = counts / np.maximum(np.bincount(owners, counts, count), 1)[owners]
     scores = counts * np.log1p(shares * corpus_counts.sum() / corpus_counts[words])
@@ -46,7 +46,8 @@ def describe_events(
 
     channels = bags.word_channels[words]
     groups = owners * len(CHANNELS) + channels
-    order = np.lexsort((words, -scores, groups))
+    # One key sorts several times as fast as two. The bits of a positive float are in the order of its value.
+    order = np.argsort((groups << 32) - scores.astype(np.float32).view(np.int32), kind="stable")
     ranks = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
     # Spare keywords replace those that only repeat a name.
     limits = np.where(channels[order] == KEYWORDS, 3 * KEYWORDS_SHOWN, NAMES_SHOWN)
@@ -68,4 +69,4 @@ def _without_names_in_keywords(words: dict[str, list[str]]) -> dict[str, list[st
 
 def _rows(matrix: sparse.csr_array) -> np.ndarray:
     """The row of each stored value."""
-    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int64), np.diff(matrix.indptr))

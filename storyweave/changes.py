@@ -3,6 +3,7 @@
 import sqlite3
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -12,9 +13,13 @@ from storyweave.documents import count_documents, open_epoch
 from storyweave.state import BEGINNING
 
 KINDS = ("new", "growing", "revived", "merged", "ended")
-_COLUMNS = pl.Schema(
-    {"change": pl.Enum(KINDS), "storyline": str, "added": int, "headline": str, "merged_into": str}
-)
+_COLUMNS: dict[str, Any] = {
+    "change": pl.Enum(KINDS),
+    "storyline": str,
+    "added": int,
+    "headline": str,
+    "merged_into": str,
+}
 
 
 @dataclass(frozen=True)

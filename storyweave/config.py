@@ -25,7 +25,7 @@ class Config:
         limits = {"history": (1, MAX_HISTORY), "seed": (0, 2**31 - 1), "sweeps": (1, 10_000)}
         for name, (least, most) in limits.items():
             value = getattr(self.settings, name)
-            if not isinstance(value, int) or not least <= value <= most:
+            if not least <= value <= most:
                 raise InputError(f"--{name} must be a whole number from {least} to {most:,}, not {value!r}.")
 
     def read_options(self, **overrides: Any) -> ReadOptions:

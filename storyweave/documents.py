@@ -43,6 +43,7 @@ def add_documents(db: sqlite3.Connection, documents: pl.DataFrame, epochs: Epoch
     )
     spellings = _learn_columns(db, carried_columns(documents).columns)
     for keys, batch in zip(added.iter_slices(BATCH_ROWS), documents.iter_slices(BATCH_ROWS), strict=True):
+        batch = with_plain_lists(batch)
         carried = carried_columns(batch).rename(spellings)
         has_lists = pl.any_horizontal(pl.col(CHANNELS).is_not_null())
         rows = batch.select(
@@ -55,8 +56,8 @@ def add_documents(db: sqlite3.Connection, documents: pl.DataFrame, epochs: Epoch
             carried=carried.to_struct().struct.json_encode() if carried.width else None,
             lists=pl.when(has_lists).then(pl.struct(CHANNELS).struct.json_encode()),
         ).with_columns(size=pl.sum_horizontal(pl.col("title", "text", "lists").str.len_bytes()))
-        marks = ", ".join("?" * rows.width)
-        db.executemany(f"INSERT INTO documents ({', '.join(rows.columns)}) VALUES ({marks})", rows.rows())
+        _insert(db, "documents", rows.drop("title", "text", "lists"))
+        _insert(db, "contents", rows.select("position", "title", "text", "lists"))
     return added
 
 
@@ -67,7 +68,7 @@ def add_skipped(db: sqlite3.Connection, skipped: Iterable[SkippedRow]) -> None:
 def load_epochs(db: sqlite3.Connection, first: int, last: int) -> pl.DataFrame:
     """The documents that came in time for these epochs, in the order in which the model sees them."""
     texts = dict.fromkeys(["id", "date", "title", "text", "lists"], pl.String)
-    source = "documents WHERE late = 0 AND epoch BETWEEN ? AND ?"
+    source = "documents JOIN contents USING (position) WHERE late = 0 AND epoch BETWEEN ? AND ?"
     frame = select(db, {"position": pl.Int64, "epoch": pl.Int64} | texts, source, first, last)
     lists = pl.col("lists").str.json_decode(pl.Struct(dict.fromkeys(CHANNELS, pl.List(pl.String))))
     frame = frame.sort("position").with_columns(DATE, lists).unnest("lists")
@@ -85,6 +86,16 @@ def epoch_sizes(db: sqlite3.Connection, after: int) -> tuple[np.ndarray, np.ndar
 
 def carried_columns(documents: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([column for column in documents if column.name not in USUAL_NAMES])
+
+
+def with_plain_lists(documents: pl.DataFrame) -> pl.DataFrame:
+    """The reader's lists hold categories, which save memory but are slow to encode."""
+    return documents.with_columns(pl.col(CHANNELS).cast(pl.List(pl.String)))
+
+
+def _insert(db: sqlite3.Connection, table: str, rows: pl.DataFrame) -> None:
+    marks = ", ".join("?" * rows.width)
+    db.executemany(f"INSERT INTO {table} ({', '.join(rows.columns)}) VALUES ({marks})", rows.rows())
 
 
 def _learn_columns(db: sqlite3.Connection, names: list[str]) -> dict[str, str]:

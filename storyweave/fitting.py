@@ -7,6 +7,7 @@ import weakref
 from contextlib import suppress
 from hashlib import blake2b
 from importlib.metadata import version
+from operator import index
 from pathlib import Path
 from typing import Any
 
@@ -54,8 +55,15 @@ def fit(
     if preset not in (None, "paper"):
         raise InputError(f"The only --preset is paper, not {preset!r}.")
     config = Config(
-        Settings(history=history, seed=seed, paper=bool(preset), sweeps=sweeps, exact=exact, device=device),
-        Epochs(epoch, read_options.get("time_zone", "UTC"), batch_size),
+        Settings(
+            history=index(history),
+            seed=index(seed),
+            paper=bool(preset),
+            sweeps=index(sweeps),
+            exact=exact,
+            device=device,
+        ),
+        Epochs(epoch, read_options.get("time_zone", "UTC"), batch_size and index(batch_size)),
         names,
         read_options,
     )

@@ -11,7 +11,7 @@ from storyweave.config import Config
 from storyweave.corpus.bags import CHANNELS, Bags
 from storyweave.corpus.lexicon import Lexicon
 from storyweave.corpus.prepare import prepare
-from storyweave.documents import epoch_sizes, load_epochs
+from storyweave.documents import epoch_sizes, load_epochs, with_plain_lists
 from storyweave.sampler import d2sem
 from storyweave.state import State
 
@@ -59,9 +59,10 @@ def label(documents: pl.DataFrame, config: Config, state: State) -> tuple[np.nda
     epoch = state.memory_epoch + 1
     sizes = pl.sum_horizontal(pl.col("title", "text").str.len_bytes(), 8 * pl.col(CHANNELS).list.len())
     for rows in _chunks(np.arange(len(documents)), documents.select(sizes).to_series().to_numpy()):
-        lists = pl.col(CHANNELS).cast(pl.List(pl.String))
-        chunk = documents[rows].select("title", "text", lists, epoch=pl.lit(epoch, pl.Int64))
-        bags, _ = prepare(chunk, state.lexicon, names=config.names, paper=config.settings.paper)
+        chunk = documents[rows].select("title", "text", *CHANNELS, epoch=pl.lit(epoch, pl.Int64))
+        bags, _ = prepare(
+            with_plain_lists(chunk), state.lexicon, names=config.names, paper=config.settings.paper
+        )
         numbers[rows], probabilities[rows] = d2sem.assign(state.memory, epoch, bags, config.settings)
     return numbers, probabilities
 

@@ -11,12 +11,16 @@ CREATE TABLE documents (
     size INTEGER NOT NULL,  -- bytes of title, text and lists
     date TEXT,
     headline TEXT,
-    carried TEXT,  -- JSON
+    carried TEXT  -- JSON
+);
+CREATE INDEX documents_by_epoch ON documents (late, epoch, size);
+-- Apart, so that the tables are made without reading past all the text.
+CREATE TABLE contents (
+    position INTEGER PRIMARY KEY REFERENCES documents,
     title TEXT,
     text TEXT,
     lists TEXT  -- JSON
 );
-CREATE INDEX documents_by_epoch ON documents (late, epoch, size);
 CREATE TABLE skipped (file TEXT, row INTEGER, cause TEXT, UNIQUE (file, row, cause));
 
 CREATE TABLE births (
@@ -34,6 +38,7 @@ CREATE TABLE placements (
 CREATE INDEX placements_by_storyline ON placements (first_storyline);
 CREATE TABLE merges (epoch INTEGER NOT NULL, absorbed TEXT PRIMARY KEY, kept TEXT NOT NULL);
 CREATE INDEX merges_by_epoch ON merges (epoch);
+CREATE INDEX merges_by_kept ON merges (kept);
 CREATE TABLE events (
     epoch INTEGER NOT NULL,
     first_storyline TEXT NOT NULL,
@@ -62,7 +67,6 @@ WITH RECURSIVE followed (first_storyline, storyline) AS (
     SELECT absorbed, storyline FROM followed JOIN merges ON kept = first_storyline
 )
 SELECT * FROM followed;
-CREATE INDEX merges_by_kept ON merges (kept);
 
 CREATE VIEW assignments AS
 SELECT position, id, storyline, first_storyline, probability, late, date, start AS epoch, headline, carried
