@@ -1,0 +1,179 @@
+import csv
+import gc
+import json
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from runs import EXAMPLE, assert_same_tables, files_in, storyline_of, stream
+
+import storyweave
+from storyweave import InputError, Run, RunError, fold, ledger
+from storyweave.sampler import d2sem
+from storyweave.tables import TABLES
+
+NEWS = stream({"strike": [0, 1, 2, 4], "flood": [1, 2]})
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return storyweave.fit(NEWS, tmp_path_factory.mktemp("run"), export=["csv", "parquet", "json"])
+
+
+def test_tables_describe_the_stories(run):
+    strike, flood = storyline_of(run, "strike"), storyline_of(run, "flood")
+    assert run.assignments.select("id", "date", "story").equals(NEWS.select("id", "date", "story"))
+    assert run.storylines.select("storyline", "headline", "start", "end", "documents", "epochs").rows() == [
+        (strike, "News of the strike, day 0", "2024-03-01", "2024-03-05", 12, 4),
+        (flood, "News of the flood, day 1", "2024-03-02", "2024-03-03", 6, 2),
+    ]
+    event = run.events.filter(storyline=flood, epoch="2024-03-03").row(0, named=True)
+    assert (event["documents"], event["persons"], event["locations"]) == (3, ["Flood Spokesman"], [])
+    assert {word[:-1] for word in event["keywords"]} == {"flood"}
+
+
+def test_dependencies_are_on_the_epochs_in_which_a_storyline_was_active(run):
+    last = run.dependencies.filter(storyline=storyline_of(run, "strike"), epoch="2024-03-05")
+    for channel in ("popularity", "keywords"):
+        lags = last.filter(channel=channel)
+        assert lags["lag"].to_list() == list(range(1, 8))
+        assert lags.filter(pl.col("weight") > 0)["lag"].to_list() == [2, 3, 4]
+        assert lags["share"].to_numpy() == pytest.approx(lags["weight"].to_numpy() / lags["weight"].sum())
+
+
+def test_exports_and_sql_agree_with_the_frames(run):
+    for table in TABLES:
+        frame = getattr(run, table)
+        assert pl.read_parquet(run.folder / f"{table}.parquet").equals(frame)
+        assert len(json.loads((run.folder / f"{table}.json").read_text())) == len(frame)
+        assert pl.read_csv(run.folder / f"{table}.csv").shape == frame.shape
+    with closing(sqlite3.connect(run.folder / "run.sqlite")) as db:
+        rows = db.execute("SELECT id, storyline, carried ->> 'story' FROM assignments ORDER BY position")
+        assert rows.fetchall() == run.assignments.select("id", "storyline", "story").rows()
+
+
+def test_evaluate_scores_the_documents_that_have_labels(run):
+    gold = pl.DataFrame({"id": [*NEWS["id"][:6], "elsewhere"], "topic": "one"})
+    scores = run.evaluate(gold, label_column="topic")
+    assert (scores["bcubed_precision"], scores["bcubed_recall"]) == (1, 0.5)
+    assert (scores["scored"], scores["unlabelled"], scores["absent"]) == (6, 12, 1)
+    with pytest.raises(InputError, match="None of the 1 labelled ids"):
+        run.evaluate(gold[-1], label_column="topic")
+
+
+def test_assign_labels_without_changing_the_run(run):
+    before = files_in(run.folder)
+    labels = run.assign(stream({"strike": [5], "comet": [6]}, per_day=1).drop("date"))
+    assert labels.select("storyline", "new_storyline", "story").rows() == [
+        (storyline_of(run, "strike"), False, "strike"),
+        (None, True, "comet"),
+    ]
+    assert files_in(run.folder) == before
+
+
+def test_assign_lists_the_rows_that_it_skips(run):
+    labels = run.assign(pl.DataFrame({"date": ["soon"], "text": ["a"]}), skip_bad_rows=True)
+    assert "row 1: cannot read 'soon'" in labels["skipped"].item()
+
+
+def test_replay_gives_each_epochs_inputs(run):
+    *_, last = run.replay()
+    _, result = d2sem.step(last.before, last.epoch, last.bags, run.config.settings)
+    stored = last.documents.join(run.assignments, on="id", maintain_order="left")
+    assert stored["probability"].to_list() == result.probabilities.astype(np.float32).tolist()
+    assert stored["epoch_right"].to_list() == ["2024-03-05"] * 3
+
+
+def test_neither_chunks_nor_row_order_change_the_result(monkeypatch):
+    news = pl.read_csv(EXAMPLE).head(24)
+    whole = storyweave.fit(news)
+    monkeypatch.setattr(fold, "CHUNK_BYTES", 3000)
+    pieces = storyweave.fit(news.reverse())
+    assert pieces.assignments.reverse().equals(whole.assignments)
+    assert pieces.events.equals(whole.events) and pieces.dependencies.equals(whole.dependencies)
+
+
+def test_a_merge_keeps_the_older_id_and_each_first_storyline(monkeypatch):
+    step = d2sem.step
+
+    def merging(memory, epoch, bags, settings):
+        after, result = step(memory, epoch, bags, settings)
+        if len(bags) == 1:
+            result = replace(result, merges=memory.storylines.numbers[None, ::-1])
+        return after, result
+
+    monkeypatch.setattr(d2sem, "step", merging)
+    run = storyweave.fit(stream({"strike": [0, 1], "flood": [1]}))
+    strike, flood = storyline_of(run, "strike"), storyline_of(run, "flood")
+    changes = run.update(stream({"strike": [2]}, per_day=1)).storylines
+    assert changes.select("change", "storyline", "merged_into").rows() == [
+        ("growing", strike, None),
+        ("merged", flood, strike),
+    ]
+    assert run.merges.rows() == [("2024-03-03", flood, strike)]
+    assert run.assignments.filter(story="flood").select("storyline", "first_storyline").row(0) == (
+        strike,
+        flood,
+    )
+    assert run.events.select("storyline", "documents").rows() == [(strike, 3), (strike, 6), (strike, 1)]
+    assert not run.dependencies.select("storyline", "epoch", "channel", "lag").is_duplicated().any()
+
+
+def test_colliding_ids_grow_longer(monkeypatch):
+    monkeypatch.setattr(ledger, "ID_DIGITS", 0)
+    run = storyweave.fit(NEWS)
+    assert (storyline_of(run, "strike"), len(storyline_of(run, "flood"))) == ("s", 2)
+
+
+def test_text_stays_text_and_taken_names_move_aside(tmp_path):
+    odd = {"title": "=1+1", "Storyline": "mine", "*": "star", "^a.*$": "pattern", "=sum": "007", 'a"b': "é"}
+    storyweave.fit(pl.DataFrame([NEWS.row(0, named=True) | odd]), tmp_path)
+    row = next(csv.DictReader((tmp_path / "assignments.csv").read_text("utf-8").splitlines()))
+    shown = [row[name] for name in ("headline", "Storyline_", "*", "^a.*$", "'=sum", 'a"b')]
+    assert shown == ["'=1+1", "mine", "star", "pattern", "007", "é"]
+
+
+@pytest.mark.parametrize(
+    "texts", [[], [None], ["The ferry strike goes on."], ["The ferry strike goes on."] * 4]
+)
+def test_tiny_inputs_keep_every_row(tmp_path, texts):
+    news = pl.DataFrame({"date": ["2024-03-05"] * len(texts), "text": pl.Series(texts, dtype=pl.String)})
+    run = storyweave.fit(news, tmp_path)
+    assert run.assignments["headline"].to_list() == texts
+    assert run.storylines["documents"].sum() == len(run.assign(news)) == len(texts)
+
+
+def test_a_stray_date_in_1970_costs_one_epoch():
+    stray = NEWS.head(1).with_columns(id=pl.lit("stray"), date=pl.col("date") - timedelta(19783))
+    assert len(list(storyweave.fit([NEWS, stray]).replay())) == 5
+
+
+def test_fit_replaces_nothing_unless_told(tmp_path, run):
+    (tmp_path / "events.json").write_text("mine")
+    with pytest.raises(RunError, match="events.json would be replaced"):
+        storyweave.fit(NEWS, tmp_path)
+    storyweave.fit(NEWS.head(3), tmp_path, overwrite=True)
+    with pytest.raises(RunError, match="already holds a run"):
+        storyweave.fit(NEWS, tmp_path)
+    assert_same_tables(storyweave.fit(NEWS, tmp_path, overwrite=True), run)
+    assert not (tmp_path / "events.json").exists()
+
+
+def test_a_run_without_a_folder_leaves_nothing():
+    folder = storyweave.fit(NEWS.head(1)).folder
+    gc.collect()
+    with pytest.raises(RunError, match="holds no finished run"):
+        Run(folder)
+    assert not folder.exists()
+
+
+@pytest.mark.parametrize(
+    "option", [{"history": 0}, {"seed": -1}, {"preset": "book"}, {"device": "abacus"}, {"export": "xml"}]
+)
+def test_a_wrong_option_is_named(option):
+    with pytest.raises(InputError, match=next(iter(option))):
+        storyweave.fit(NEWS, **option)

@@ -1,0 +1,44 @@
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from storyweave.corpus.bags import Bags
+from storyweave.corpus.read import read_documents
+from storyweave.report.events import describe_events
+from storyweave.report.headlines import headline
+
+LABELS = pl.Series(["say", "ferry", "strike", "ada", "Ada Li"])
+COUNTS = np.array([[1, 0, 0, 0, 0], [1, 1, 1, 1, 1], [1, 1, 0, 0, 0], [0, 0, 0, 0, 0]])
+
+
+def describe(titled):
+    bags = Bags(sparse.csr_array(COUNTS), np.int8([3, 3, 3, 3, 1]))
+    topical = sparse.csr_array(np.array([COUNTS[:3].sum(axis=0), COUNTS[3]]))
+    corpus_counts = np.array([1000, 2, 1, 1, 1])
+    return describe_events(bags, np.array([0, 0, 0, 1]), topical, corpus_counts, LABELS, np.array(titled))
+
+
+def test_words_that_are_rare_elsewhere_come_first_and_names_are_not_repeated():
+    full, empty = describe([True] * 4)
+    assert (full.words["keywords"], full.words["persons"]) == (["ferry", "strike", "say"], ["Ada Li"])
+    assert (full.documents, full.representative, empty.documents, empty.representative) == (3, 1, 1, 3)
+
+
+def test_the_representative_has_a_title_if_any_has():
+    assert describe([True, False, True, True])[0].representative == 2
+
+
+def test_headlines():
+    rows = [
+        {"title": "Two\nlines", "text": "a"},
+        {"text": "word " * 99},
+        {"keywords": ["a", "b"]},
+        {"id": "1"},
+    ]
+    frame = read_documents(pl.DataFrame(rows)).frame
+    assert frame.select(headline()).to_series().to_list() == [
+        "Two lines",
+        "word " * 39 + "word…",
+        "a, b",
+        None,
+    ]
