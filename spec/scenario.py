@@ -1,8 +1,9 @@
 """What a synthetic stream is drawn from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,13 @@ _NUMBERS = {
     "size_tail": (0, 10),
     "popularity_strength": (0.001, 1e9),
     "birth_weight": (0.001, 1e9),
+}
+_ONLY_IN = {
+    "storylines": "scripted",
+    "kinds": "scripted",
+    "size_tail": "scripted",
+    "popularity_strength": "model",
+    "birth_weight": "model",
 }
 
 
@@ -81,6 +89,15 @@ class Scenario:
         if self.mode == "scripted" and self.documents < self.storylines:
             raise InputError(f"{self.documents} documents cannot make {self.storylines} storylines.")
         self.lag_shares(0)
+
+    @classmethod
+    def chosen(cls, choices: Mapping[str, Any], **defaults: Any) -> "Scenario":
+        """From a user's choices, none of which may be one that the mode would ignore."""
+        scenario = cls(**defaults | dict(choices))
+        for name, mode in _ONLY_IN.items():
+            if name in choices and scenario.mode != mode:
+                raise InputError(f"--{name.replace('_', '-')} applies only to --mode {mode}.")
+        return scenario
 
     def lag_shares(self, epoch: int) -> np.ndarray:
         """[profiles, planted channels, lags]"""

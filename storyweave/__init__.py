@@ -9,7 +9,7 @@ _checkout = Path(__file__).resolve().parent.parent
 if (_checkout / "sampler" / "__init__.py").exists() and (_checkout / "pyproject.toml").exists():
     __path__.append(str(_checkout))
 
-__all__ = ["Changes", "InputError", "Run", "RunError", "fit"]
+__all__ = ["Changes", "InputError", "Run", "RunError", "fit", "recover", "simulate"]
 
 # Imported on first use, so that `--help` is instant and the sampler runs where only JAX is installed.
 _MODULES = {
@@ -18,6 +18,8 @@ _MODULES = {
     "Run": "run",
     "RunError": "database",
     "fit": "fitting",
+    "recover": "recovering",
+    "simulate": "simulating",
 }
 
 if TYPE_CHECKING:
@@ -25,7 +27,9 @@ if TYPE_CHECKING:
     from storyweave.corpus.errors import InputError
     from storyweave.database import RunError
     from storyweave.fitting import fit
+    from storyweave.recovering import recover
     from storyweave.run import Run
+    from storyweave.simulating import simulate
 
 
 def __getattr__(name: str) -> Any:

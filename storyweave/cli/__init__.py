@@ -20,6 +20,8 @@ COMMANDS = (
     "assign",
     "evaluate",
     "export",
+    "simulate",
+    "recover",
 )
 
 
