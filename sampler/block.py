@@ -95,7 +95,7 @@ def tally(block: Block, state: State) -> Counts:
     words = empty.words.at[block.words, row_slots].add(state.topical)
     totals = empty.totals.T.at[state.slots].add(topical_lengths(block, state)).T
     centroids = tuple(
-        Centroids(
+        Centroids.of(
             channel.prior.sums.at[state.slots].add((placed * channel.present)[:, None] * channel.vectors),
             channel.prior.precisions.at[state.slots].add(placed * channel.present),
         )

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 
 def log_rising(start: Array, steps: Array) -> Array:
@@ -28,15 +28,25 @@ class Centroids(NamedTuple):
 
     sums: Array  # [slots, dimensions] mean times precision
     precisions: Array  # [slots]
+    squares: Array  # [slots] the squared length of each sum, kept so that scoring is one product
+
+    @classmethod
+    def of(cls, sums: Array, precisions: Array) -> "Centroids":
+        return cls(sums, precisions, (sums * sums).sum(axis=-1))
 
     def add(self, slot: Array, vector: Array, sign: Array) -> "Centroids":
         """Observe `vector` in `slot` (sign 1), forget it (-1) or do nothing (0)."""
-        change = jnp.where(jnp.arange(self.precisions.size) == slot, sign, 0.0)
-        return Centroids(self.sums + change[:, None] * vector, self.precisions + change)
+        row = Centroids.of(self.sums[slot] + sign * vector, self.precisions[slot] + sign)
+        return Centroids(
+            *(lax.dynamic_update_index_in_dim(*pair, slot, 0) for pair in zip(self, row, strict=True))
+        )
 
     def log_predictive(self, vector: Array) -> Array:
         """[slots] log density of one more vector, up to a constant that all slots share."""
-        distances = jnp.sum((vector - self.sums / self.precisions[:, None]) ** 2, axis=-1)
+        products = jnp.dot(self.sums, vector, precision="highest")
+        distances = (vector * vector).sum() + (
+            self.squares / self.precisions - 2 * products
+        ) / self.precisions
         variances = 1.0 + 1.0 / self.precisions
         return -0.5 * (distances / variances + vector.size * jnp.log(variances))
 

@@ -181,7 +181,9 @@ class _Others(NamedTuple):
 
         def write(index: Array, held: tuple[Array, Array]) -> tuple[Array, Array]:
             drawn = draw(index)
-            return held[0].at[index].set(drawn), held[1] + jnp.where(self.tokens.free[index], drawn, 0.0)
+            # Not `.at`, whose scatter would keep XLA from compiling this loop as one function.
+            written = lax.dynamic_update_index_in_dim(held[0], drawn, index, 0)
+            return written, held[1] + jnp.where(self.tokens.free[index], drawn, 0.0)
 
         room, topical = fold_rows(
             self.block, self.variant, self.document, write, (room, jnp.zeros_like(room[0]))

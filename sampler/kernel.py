@@ -25,7 +25,11 @@ class Schedule(NamedTuple):
     placing: bool = True  # otherwise each document is scored against the priors alone
 
 
-@partial(jax.jit, static_argnames=("repeats", "batched"))
+# Handing steps of a few microseconds to other threads costs more than it saves; blocks use the cores instead.
+_ONE_THREAD = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+
+
+@partial(jax.jit, static_argnames=("repeats", "batched"), compiler_options=_ONE_THREAD)
 def advance(
     seed: Array, block: Block, state: State, schedule: Schedule, *, repeats: bool, batched: bool = False
 ) -> tuple[State, Array]:

@@ -20,10 +20,11 @@ from storyweave.sampler.tables import Storylines
 class Rule(NamedTuple):
     """The weights of a pair's features."""
 
-    constant: float = -3.5
-    words: float = 4.0  # the square root of the signatures' TF-IDF cosine
-    meaning: float = 4.0  # the cosine of the centred embeddings; of the words, where there are none
-    smallness: float = 1.5  # 1 / sqrt(documents) of the smaller, whose cosines noise lowers
+    constant: float = -3.2
+    words: float = 5.0  # the square root of the signatures' TF-IDF cosine
+    meaning: float = 2.8  # the cosine of the centred embeddings; of the words, where there are none
+    smallness: float = 0.75  # 1 / sqrt(documents) of the smaller, whose cosines noise lowers
+    both_small: float = -1.3  # the same of the larger: two strays are weak evidence of a story
     elsewhere: float = -2.0  # how firmly both are tied to places, times how much the places differ
     gap: float = -0.3  # log(1 + epochs between their latest documents)
 
@@ -50,30 +51,30 @@ def find_merges(
     current, groups = storylines[members], np.arange(len(members))
     to_score = pairs
     while to_score.size:
-        targets = _best_targets(current, to_score, opening)
-        if (targets == np.arange(len(targets))).all():
+        wishes, own = _best_larger_partners(current, to_score, opening), np.arange(len(current))
+        if (wishes == own).all():
             break
-        targets = np.unique(targets, return_inverse=True)[1]
+        # One whose partner is itself moving waits, and is scored again against the result.
+        targets = np.unique(np.where(wishes[wishes] == wishes, wishes, own), return_inverse=True)[1]
         current, groups, pairs = joined(current, targets), targets[groups], targets[pairs]
         pairs = pairs[:, pairs[0] != pairs[1]]
-        to_score = pairs[:, (np.bincount(targets) > 1)[pairs].any(axis=0)]
+        to_score = pairs[:, np.isin(pairs, targets[wishes != own]).any(axis=0)]
     keepers = np.arange(len(storylines))
     keepers[members] = members[np.unique(groups, return_index=True)[1]][groups]
     return keepers
 
 
-def _best_targets(storylines: Storylines, pairs: np.ndarray, opening: Opening) -> np.ndarray:
-    """One round: each storyline joins its best larger partner, unless that one is joining another."""
+def _best_larger_partners(storylines: Storylines, pairs: np.ndarray, opening: Opening) -> np.ndarray:
+    """For each storyline, the larger one with which it scores best, or itself if no score is positive."""
     ranks = np.argsort(np.argsort(-storylines.documents, kind="stable"))
     pairs = np.where(ranks[pairs[0]] > ranks[pairs[1]], pairs, pairs[::-1])
     smaller, larger = np.divmod(np.unique(pairs[0] * len(ranks) + pairs[1]), len(ranks))
     scores = _scores(storylines, smaller, larger, opening)
     order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]
     movers, best = np.unique(smaller[order], return_index=True)
-    own = np.arange(len(ranks))
-    targets = own.copy()
-    targets[movers] = larger[order[best]]
-    return np.where(targets[targets] == targets, targets, own)
+    partners = np.arange(len(ranks))
+    partners[movers] = larger[order[best]]
+    return partners
 
 
 def _scores(storylines: Storylines, smaller: np.ndarray, larger: np.ndarray, opening: Opening) -> np.ndarray:
@@ -99,6 +100,7 @@ def _scores(storylines: Storylines, smaller: np.ndarray, larger: np.ndarray, ope
         + RULE.words * np.sqrt(words)
         + RULE.meaning * np.where(embedded, meaning, words)
         + RULE.smallness / np.sqrt(storylines.documents[smaller])
+        + RULE.both_small / np.sqrt(storylines.documents[larger])
         + RULE.elsewhere * np.minimum(tied[smaller], tied[larger]) * (1 - same_places)
         + RULE.gap * np.log1p(np.abs(storylines.last_epochs[smaller] - storylines.last_epochs[larger]))
     )

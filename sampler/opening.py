@@ -23,9 +23,9 @@ CANDIDATES = 4  # storylines that a document asks for; it can also join those of
 _CLOSE_TO_BEST = 0.4
 
 # These three say what a storyline is, so they cannot be learned: the likelihood would prefer broad topics.
-SCATTER = 0.28  # the share of the embeddings' variance that lies within storylines
+SCATTER = 0.24  # the share of the embeddings' variance that lies within storylines
 DRIFT = 20.0  # how many documents' worth of precision a centre can carry into the next epoch
-POWER = 0.5  # tempers the embeddings, whose dimensions are not independent of each other or of the words
+POWER = 0.35  # tempers the embeddings, whose dimensions are not independent of each other or of the words
 
 
 @dataclass(frozen=True)

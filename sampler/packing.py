@@ -149,7 +149,7 @@ def _centroids(
         CentroidChannel,
         _pad(prior.vectors[documents], shape.documents, np.float32),
         _pad(prior.present[documents], shape.documents, np.float32),
-        _as(Centroids, sums, precisions),
+        _as(Centroids, sums, precisions, (sums * sums).sum(axis=1)),
         np.float32(prior.power),
     )
 

@@ -1,8 +1,9 @@
 """Split and merge moves by sequential allocation, many at a time, with the switches fixed.
 
-Each move has two anchor documents. If they share a storyline, it is split and the second anchor's part is
-born. If the second anchor's storyline was born in this epoch, it is merged into the first's. Moves on
-different storylines are independent, so one scan over the documents weighs them all.
+Each move has two anchors. If they share a storyline, it is split and the second anchor's part is born. If
+the second anchor's storyline was born in this epoch, it is merged into the first's. The second anchor is a
+document. The first is a document or an inherited storyline itself, so that a whole group can take up or
+give up a history. Moves on different storylines are independent, so one scan weighs them all.
 """
 
 from typing import NamedTuple
@@ -28,7 +29,7 @@ from storyweave.sampler.channels import Centroids, log_rising
 
 _NEWBORN = -2  # the slot before the background is never inherited, so it has a new storyline's prior
 _TOKENS_TRIED = 8
-_RANDOM_PARTNERS = 0.25
+_RANDOM_PARTNERS, _INHERITED_PARTNERS = 0.25, 0.3
 
 
 class _Carry(NamedTuple):
@@ -43,7 +44,7 @@ def split_merge(key: Array, block: Block, state: State, variant: Variant) -> Sta
     moves = slots // 2
     anchor_key, noise_key = jax.random.split(key)
     anchors = _draw_anchors(anchor_key, block, moves)
-    first, second = state.slots[anchors]
+    first, second = jnp.append(state.slots, jnp.arange(slots))[anchors]
     order_noise, side_noise, thresholds = jax.random.uniform(noise_key, (3, max(documents, moves)))
     claimed, slot_moves = _claim_slots(first, second, anchors[0] != anchors[1], slots)
     splits = first == second
@@ -98,23 +99,38 @@ def split_merge(key: Array, block: Block, state: State, variant: Variant) -> Sta
 
 
 def _draw_anchors(key: Array, block: Block, moves: int) -> Array:
-    """[2, moves] pairs of documents, most of which share a rare word. The state plays no part."""
-    holder_key, noise_key = jax.random.split(key)
-    noise = jax.random.uniform(noise_key, (3 + 2 * _TOKENS_TRIED, moves))
-    first, random_partner = (noise[:2] * block.size).astype(jnp.int32)
-    rows = block.first_rows[first] + (noise[3::2] * block.row_counts[first]).astype(jnp.int32)
-    lengths = jnp.sum(block.occurrences > 0, axis=1)
-    words = block.words[rows, (noise[4::2] * lengths[rows]).astype(jnp.int32)]
+    """[2, moves] pairs, most of which share a rare word. The state plays no part.
 
-    # Each word's holder is the document with the highest rank among those that have it.
-    ranked = jax.random.permutation(holder_key, block.first_rows.size)
-    ranks = jnp.where(block.occurrences > 0, jnp.argsort(ranked)[block.row_documents][:, None], -1)
-    holder_ranks = jnp.full(block.base.size, -1).at[block.words].max(ranks)[words]
-    holders = ranked[holder_ranks]
-    frequencies = jnp.where((holder_ranks >= 0) & (holders != first), block.base[words], jnp.inf)
-    partner = holders[jnp.argmin(frequencies, axis=0), jnp.arange(moves)]
-    at_random = (noise[2] < _RANDOM_PARTNERS) | jnp.isinf(frequencies.min(axis=0))
-    return jnp.stack([first, jnp.where(at_random, random_partner, partner)])
+    Documents go by their numbers, and inherited storylines by their slots, counted on from the documents.
+    """
+    documents, slots = block.first_rows.size, block.popularity.size
+    rank_key, noise_key = jax.random.split(key)
+    noise = jax.random.uniform(noise_key, (4 + 2 * _TOKENS_TRIED, moves))
+    second = (noise[0] * block.size).astype(jnp.int32)
+    rows = block.first_rows[second] + (noise[4::2] * block.row_counts[second]).astype(jnp.int32)
+    lengths = jnp.sum(block.occurrences > 0, axis=1)
+    words = block.words[rows, (noise[5::2] * lengths[rows]).astype(jnp.int32)]
+
+    def holders(places: Array, owners: Array, ranks: Array, count: int) -> Array:
+        """For each of `words`, the owner of the highest rank among those that have it."""
+        best = jnp.full(block.base.size, -1).at[places].max(ranks * count + owners)[words]
+        return jnp.where(best < 0, -1, best % count)
+
+    owners = block.row_documents[:, None]
+    ranks = jax.random.randint(rank_key, (documents,), 0, 2**31 // (documents + 1))
+    by_documents = holders(block.words, owners, ranks[owners], documents)
+    by_priors = holders(
+        block.prior_words, block.prior_slots, jnp.sqrt(16 * block.prior_values).astype(int), slots
+    )
+
+    inherited = jnp.count_nonzero(block.popularity)
+    is_inherited = (noise[1] < _INHERITED_PARTNERS) & (inherited > 0)
+    partners = jnp.where(is_inherited, by_priors, jnp.where(by_documents == second, -1, by_documents))
+    frequencies = jnp.where(partners >= 0, block.base[words], jnp.inf)
+    partner = partners[jnp.argmin(frequencies, axis=0), jnp.arange(moves)]
+    anyone = (noise[2] * jnp.where(is_inherited, inherited, block.size)).astype(jnp.int32)
+    first = jnp.where((noise[3] < _RANDOM_PARTNERS) | (partner < 0), anyone, partner)
+    return jnp.stack([first + documents * is_inherited, second])
 
 
 def _claim_slots(first: Array, second: Array, distinct: Array, slots: int) -> tuple[Array, Array]:
@@ -144,7 +160,7 @@ def _sides(block: Block, first: Array, slot_moves: Array) -> Block:
         concentrations=block.concentrations[:, sources],
         popularity=block.popularity[sources],
         centroid_channels=tuple(
-            channel._replace(prior=Centroids(channel.prior.sums[sources], channel.prior.precisions[sources]))
+            channel._replace(prior=Centroids(*(values[sources] for values in channel.prior)))
             for channel in block.centroid_channels
         ),
     )
@@ -181,8 +197,7 @@ def _log_predictives(
     weights = three(pair(counts.sizes), pair(sides.popularity))
     scores += jnp.log(jnp.where(weights > 0, weights, sides.birth_weight))
     for channel, centroids in zip(sides.centroid_channels, counts.centroids, strict=True):
-        cases = jax.tree.map(
-            lambda now, prior: three(pair(now, 0) - pair(prior, 0), pair(prior, 0)), centroids, channel.prior
-        )
+        both = zip(centroids[:2], channel.prior[:2], strict=True)
+        cases = Centroids.of(*(three(pair(now, 0) - pair(prior, 0), pair(prior, 0)) for now, prior in both))
         scores += channel.log_likelihood(cases, document)
     return scores
