@@ -29,11 +29,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 @contextmanager
-def progress_bar(documents: int, shown: bool) -> Iterator[Callable[[int], None]]:
+def progress_bar(
+    documents: int, shown: bool, task_name: str = "Finding storylines"
+) -> Iterator[Callable[[int], None]]:
     """Yields a function that counts finished documents. Logs and pipes get no bar."""
     console = Console(stderr=True)
     shown = shown and (console.is_terminal or console.is_jupyter)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=console, transient=True, disable=not shown, redirect_stdout=False) as bar:
-        task = bar.add_task("Finding storylines", total=documents)
+        task = bar.add_task(task_name, total=documents)
         yield lambda finished: bar.advance(task, finished)

@@ -9,7 +9,7 @@ _checkout = Path(__file__).resolve().parent.parent
 if (_checkout / "sampler" / "__init__.py").exists() and (_checkout / "pyproject.toml").exists():
     __path__.append(str(_checkout))
 
-__all__ = ["Changes", "InputError", "Run", "RunError", "fit", "recover", "simulate"]
+__all__ = ["Changes", "InputError", "Run", "RunError", "diagnose", "fit", "recover", "simulate"]
 
 # Imported on first use, so that `--help` is instant and the sampler runs where only JAX is installed.
 _MODULES = {
@@ -17,6 +17,7 @@ _MODULES = {
     "InputError": "corpus.errors",
     "Run": "run",
     "RunError": "database",
+    "diagnose": "diagnosing",
     "fit": "fitting",
     "recover": "recovering",
     "simulate": "simulating",
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from storyweave.changes import Changes
     from storyweave.corpus.errors import InputError
     from storyweave.database import RunError
+    from storyweave.diagnosing import diagnose
     from storyweave.fitting import fit
     from storyweave.recovering import recover
     from storyweave.run import Run

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -25,6 +25,9 @@ from storyweave.fold import Step, fold, label
 from storyweave.report.headlines import headline
 from storyweave.state import State, load_state
 from storyweave.tables import Tables, with_carried
+
+if TYPE_CHECKING:
+    from storyweave.diagnosing import Diagnosis
 
 
 class Run:
@@ -164,6 +167,12 @@ class Run:
             "absent": len(labels) - len(both),
         }
         return scores._asdict() | counts
+
+    def diagnose(self, epochs: Any = None, **options: Any) -> "Diagnosis":
+        """Run several long chains on these epochs. The options are those of `storyweave.diagnose`."""
+        from storyweave.diagnosing import diagnose
+
+        return diagnose(self, epochs, **options)
 
     def export(self, formats: Formats | None = None) -> None:
         """Rewrite the tables, by default as CSV and in any other format in the folder."""

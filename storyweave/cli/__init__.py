@@ -20,6 +20,7 @@ COMMANDS = (
     "assign",
     "evaluate",
     "export",
+    "diagnose",
     "simulate",
     "recover",
 )
