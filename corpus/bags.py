@@ -19,12 +19,12 @@ class Bags:
     counts: sparse.csr_array  # [documents, words] int32, indices sorted
     word_channels: np.ndarray  # [words] int8, an index into CHANNELS
     embeddings: np.ndarray | None = None  # [documents, dimensions] float32; a row of zeros has none
-    mentions: sparse.csr_array | None = None  # like `counts`, with repeats, where `counts` leaves them out
+    salience: sparse.csr_array | None = None  # the words' weights in look-ups and merges, if not `counts`
 
     def __len__(self) -> int:
         return int(self.counts.shape[0])
 
     def __getitem__(self, documents: slice | np.ndarray) -> "Bags":
         embeddings = None if self.embeddings is None else self.embeddings[documents]
-        mentions = None if self.mentions is None else self.mentions[documents]
-        return Bags(self.counts[documents], self.word_channels, embeddings, mentions)
+        salience = None if self.salience is None else self.salience[documents]
+        return Bags(self.counts[documents], self.word_channels, embeddings, salience)

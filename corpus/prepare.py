@@ -43,10 +43,12 @@ def prepare(
         return Bags(mentions, word_channels), lexicon
     raw_rows = is_raw.to_numpy()
     embeddings = np.zeros((len(documents), DIMENSIONS), np.float32)
-    embeddings[raw_rows] = embed(mentions[raw_rows], words)
-    counts = mentions.copy()
-    counts.data[np.repeat(raw_rows, np.diff(counts.indptr))] = 1
-    return Bags(counts, word_channels, embeddings, mentions), lexicon
+    embeddings[raw_rows] = embed(mentions[raw_rows], words["label"])
+    in_raw_text = np.repeat(raw_rows, np.diff(mentions.indptr))
+    counts, salience = mentions.copy(), mentions.astype(np.float32)
+    counts.data[in_raw_text] = 1
+    salience.data[in_raw_text] **= 0.5
+    return Bags(counts, word_channels, embeddings, salience), lexicon
 
 
 def _given_tokens(lists: pl.Series) -> pl.DataFrame:

@@ -47,9 +47,9 @@ class Opening:
         return with_width(self.bags.counts, len(self.memory.totals.word_counts))
 
     @cached_property
-    def mentions(self) -> sparse.csr_array:
-        mentions = self.bags.counts if self.bags.mentions is None else self.bags.mentions
-        return with_width(mentions, self.counts.shape[1]).astype(np.float32)
+    def salience(self) -> sparse.csr_array:
+        salience = self.bags.counts if self.bags.salience is None else self.bags.salience
+        return with_width(salience, self.counts.shape[1]).astype(np.float32)
 
     @cached_property
     def base(self) -> np.ndarray:
@@ -101,7 +101,7 @@ class Opening:
             candidates = sparse.csr_array(np.ones((len(self.bags), len(inherited)), np.float32))
             blocks = [np.arange(len(worded))] if len(worded) else []
         else:
-            vectors = unit_rows(self.mentions, self.rarities)
+            vectors = unit_rows(self.salience, self.rarities)
             signatures = unit_rows(self.memory.storylines.words, self.rarities)
             found = nearest(vectors, signatures, CANDIDATES, _CLOSE_TO_BEST)
             inherited, columns = np.unique(found.indices, return_inverse=True)

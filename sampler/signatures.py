@@ -17,7 +17,7 @@ def with_documents(storylines: Storylines, owners: np.ndarray, opening: Opening)
     summing, embeddings = summing_matrix(owners, len(storylines)), opening.bags.embeddings
     sizes = np.bincount(owners, minlength=len(storylines))
     kept = np.where(sizes > 0, DISCOUNT, 1.0).astype(np.float32)
-    added = summing @ opening.mentions
+    added = summing @ opening.salience
     words = with_values(
         storylines.words, storylines.words.data * np.repeat(kept, np.diff(storylines.words.indptr))
     )
