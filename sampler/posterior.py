@@ -17,7 +17,6 @@ from storyweave.sampler.opening import Opening
 from storyweave.sampler.packing import Family, pack
 from storyweave.sampler.partition import Job, Plan
 from storyweave.sampler.priors import Priors
-from storyweave.sampler.relabelling import relabel
 from storyweave.sampler.rows import channel_sums, keep_values, summing_matrix
 from storyweave.sampler.weight_draws import draw_weights, log_likelihoods
 
@@ -74,25 +73,20 @@ class Posterior:
         return Draw(np.full(self.counts.shape[0], -1), self.counts * np.float32(0), self.means, self.births)
 
     def step(self, rng: np.random.Generator, draw: Draw) -> Draw:
-        """Move the storylines and switches, then μ."""
+        """Move the storylines and switches with `fit`'s own kernel, then μ."""
         words, base_weights = self.history.mix(draw.weights)
         sums = draw.weights.sum(axis=-1)
         priors = replace(self.priors, words=words, base_weights=base_weights, concentrations=sums)
-        draw = self._reassign(rng, draw, priors)
+        draw = self._advance(rng, draw, priors, ROUNDS)
         return draw._replace(weights=draw_weights(rng, self.observe(draw), self.means, draw.weights))
 
     def step_at_means(self, rng: np.random.Generator, draw: Draw) -> Draw:
         """The same with μ held, which leads to where `fit` would get with endless sweeps."""
-        return self._reassign(rng, draw._replace(weights=self.means), self.priors)
+        return self._advance(rng, draw._replace(weights=self.means), self.priors, ROUNDS)
 
     def step_as_fit(self, rng: np.random.Generator, draw: Draw) -> Draw:
         """What `fit` counts as one sweep."""
         return self._advance(rng, draw, self.priors, 1)
-
-    def _reassign(self, rng: np.random.Generator, draw: Draw, priors: Priors) -> Draw:
-        draw = self._advance(rng, draw, priors, ROUNDS)
-        slots = relabel(rng, priors, draw.slots, draw.topical)
-        return draw._replace(slots=slots, births=max(draw.births, slots.max() + 1 - len(self.means)))
 
     def _advance(self, rng: np.random.Generator, draw: Draw, priors: Priors, rounds: int) -> Draw:
         """If the kernel runs out of slots, its result is dropped and it runs again with more."""
