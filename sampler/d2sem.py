@@ -38,7 +38,7 @@ def open_epoch(memory: Memory, epoch: int, bags: Bags, settings: Settings) -> Op
 
 
 def schedule_of(settings: Settings) -> Schedule:
-    return Schedule(rounds=settings.sweeps, greedy_finish=True)
+    return Schedule(rounds=settings.sweeps, greedy_ends=True)
 
 
 def assign(memory: Memory, epoch: int, bags: Bags, settings: Settings) -> tuple[np.ndarray, np.ndarray]:

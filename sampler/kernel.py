@@ -21,7 +21,7 @@ class Schedule(NamedTuple):
     rounds: int
     sweeps: int = 1
     regroupings: int = 1
-    greedy_finish: bool = False  # the last round's sweep takes each document's best storyline
+    greedy_ends: bool = False  # the first and last sweeps take each document's best storyline
     placing: bool = True  # otherwise each document is scored against the priors alone
 
 
@@ -51,7 +51,7 @@ def _chain(
 
     def one_round(number: Array, held: tuple[State, Array]) -> tuple[State, Array]:
         regroup_key, sweep_key = jax.random.split(jax.random.fold_in(key, number))
-        greedy = schedule.greedy_finish & (number == schedule.rounds - 1)
+        greedy = schedule.greedy_ends & ((number == 0) | (number == schedule.rounds - 1))
         regrouped = lax.fori_loop(
             0,
             jnp.where(unplaced & (number == 0), 0, regroupings),

@@ -14,13 +14,14 @@ from storyweave.sampler.packing import family_for
 from storyweave.sampler.partition import Job, Plan, partition
 from storyweave.sampler.popularity import BIRTH, features
 from storyweave.sampler.priors import CentroidPrior, Priors
-from storyweave.sampler.rows import with_width
+from storyweave.sampler.rows import keep_values, with_width
 from storyweave.sampler.settings import Settings
 from storyweave.sampler.similarity import nearest, rarity, unit_rows
 from storyweave.sampler.tables import Events, Storylines
 
 CANDIDATES = 4  # storylines that a document asks for; it can also join those of the rest of its block
 _CLOSE_TO_BEST = 0.4
+LEAST_COSINE = 0.06  # below it are the chance matches of a new story's documents, which would crowd the blocks
 
 # These three say what a storyline is, so they cannot be learned: the likelihood would prefer broad topics.
 SCATTER = 0.24  # the share of the embeddings' variance that lies within storylines
@@ -104,6 +105,7 @@ class Opening:
             vectors = unit_rows(self.salience, self.rarities)
             signatures = unit_rows(self.memory.storylines.words, self.rarities)
             found = nearest(vectors, signatures, CANDIDATES, _CLOSE_TO_BEST)
+            found = keep_values(found, found.data >= LEAST_COSINE)
             inherited, columns = np.unique(found.indices, return_inverse=True)
             candidates = sparse.csr_array(
                 (found.data, columns, found.indptr), (len(self.bags), len(inherited))

@@ -8,7 +8,7 @@ class Settings:
     history: int = 7  # M, the number of past epochs that a storyline's priors mix
     seed: int = 0
     paper: bool = False  # the paper's model and fixed values: uniform base, β = 1, no merges or waking
-    sweeps: int = 4  # the first places the documents, and the last takes each one's best storyline
+    sweeps: int = 4  # the first and the last take each document's best storyline; those between draw one
     horizon: int = 365  # epochs of silence after which a storyline may be forgotten
     exact: bool = False  # one block, with every storyline a candidate; for small epochs only
     device: str = "cpu"

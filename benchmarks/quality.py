@@ -1,0 +1,83 @@
+"""B-cubed F1 of the default `storyweave fit` on the scored corpora, and its time and memory on all dated ones.
+
+python benchmarks/quality.py CORPORA [--seeds 3] [--only NAME...] [-- OPTIONS FOR FIT]
+"""
+
+import argparse
+import gzip
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+SCORED = ("wiki-2021", "tweets-2013", "crises", "headlines-2014", "timelines", "articles-2025")
+UNSCORED = ("newswire-1987", "politics-2019", "tweet-clusters")
+
+
+def fit(corpus: Path, out: Path, options: list[str]) -> tuple[float, float]:
+    """Seconds and peak megabytes of the whole process."""
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "storyweave", "fit", str(corpus), "--out", str(out), *options]
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    if status:
+        raise SystemExit(f"fit failed on {corpus}")
+    return time.perf_counter() - started, usage.ru_maxrss / 1024
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--only", nargs="+", default=SCORED + UNSCORED)
+    split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
+    arguments, options = parser.parse_args(sys.argv[1:split]), sys.argv[split + 1 :]
+
+    with tempfile.TemporaryDirectory() as folder:
+        corpora = {name: arguments.corpora / f"{name}.jsonl.gz" for name in arguments.only}
+        seeds = {name: range(arguments.seeds if name in SCORED else 1) for name in corpora}
+        # All fits come first: a child's peak memory starts from that of the process that forks it.
+        costs = {
+            name: [
+                fit(path, Path(folder, f"{name}-{seed}"), [f"--seed={seed}", *options])
+                for seed in seeds[name]
+            ]
+            for name, path in corpora.items()
+        }
+        from storyweave import Run
+
+        print(
+            "| Corpus | Documents | Storylines | Precision | Recall | F1 | Seconds | Peak MB |\n"
+            + "|---" * 8
+            + "|"
+        )
+        all_f1 = []
+        for name, path in corpora.items():
+            runs = [Run(Path(folder, f"{name}-{seed}")) for seed in seeds[name]]
+            with gzip.open(path) as lines:
+                rows = sum(1 for _ in lines)
+            if any(len(run.assignments) != rows for run in runs):
+                raise SystemExit(f"{name}: not one output row for each input row")
+            scores = " | | "
+            if name in SCORED:
+                results = [run.evaluate(path) for run in runs]
+                precision, recall, f1 = (
+                    np.array([r[f"bcubed_{x}"] for r in results]) for x in ("precision", "recall", "f1")
+                )
+                scores = f"{precision.mean():.3f} | {recall.mean():.3f} | {f1.mean():.3f} ± {f1.std():.3f}"
+                all_f1.append(f1)
+            seconds, megabytes = np.transpose(costs[name])
+            storylines = np.mean([len(run.storylines) for run in runs])
+            print(
+                f"| {name} | {rows:,} | {storylines:,.0f} | {scores} | {np.median(seconds):.1f} | {megabytes.max():,.0f} |"
+            )
+        if all_f1:
+            means = np.mean(all_f1, axis=0)
+            print(f"| Mean of {len(all_f1)} | | | | | {means.mean():.3f} ± {means.std():.3f} | | |")
+
+
+if __name__ == "__main__":
+    main()
