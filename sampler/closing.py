@@ -18,7 +18,7 @@ from storyweave.sampler.signatures import joined, with_documents
 from storyweave.sampler.tables import Events, Storylines
 
 PRUNED_BELOW = 0.05  # a word with fewer pseudo-counts leaves the sparse part, and the base takes its mass
-OWN_WEIGHTS_KEPT = 0.7  # the exponent with which a storyline's departure from the pooled μ lasts an epoch
+OWN_WEIGHTS_KEPT = 0.9  # the exponent with which a storyline's departure from the pooled μ lasts an epoch
 _REVIEW_GROWTH = 1.3
 
 
