@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, log_softmax
 
 from storyweave.corpus.bags import CHANNELS, KEYWORDS
-from storyweave.sampler.history import BASE, SIGNATURE
+from storyweave.sampler.history import BASE, LAGS, SIGNATURE
 from storyweave.sampler.lag_weights import HYPERPRIOR_SHAPE, Observed
 from storyweave.sampler.popularity import fixed_decay
 from storyweave.sampler.tables import Totals
@@ -19,6 +19,7 @@ SWITCH_STRENGTH = 1000.0
 _FIRST_RENEWAL, _FIRST_CEILING, _PROFILE_INERTIA = 0.05, 5000.0, 5.0
 _CEILING = SIGNATURE  # a signature is its storyline's only source, so its place in the profile is free
 _PAPER_CONCENTRATION = 200.0
+_LEAST_SHARE = 0.07  # of an even share. Updates multiply, so a lag that fell to 0 could never come back
 
 
 class Concentrations(NamedTuple):
@@ -87,6 +88,8 @@ class Hyperparameters:
         curvature[:, _CEILING] = (nearness**2 * information.sum(axis=-1)).sum(axis=0)
         curvature += _PROFILE_DISCOUNT * self.profile_information
         log_profile = self.log_profile + (gradient / (curvature + _PROFILE_INERTIA)).clip(-1, 1)
+        log_shares = log_softmax(log_profile[:, LAGS], axis=1)
+        log_profile[:, LAGS] = np.maximum(log_shares, np.log(_LEAST_SHARE / log_shares.shape[1]))
         return replace(self, log_profile=log_profile.clip(-12, 16), profile_information=curvature)
 
     def with_counts(

@@ -15,7 +15,7 @@ WAKING, BIRTH = -2, -1  # the two weights that follow the M lags
 LAGS = slice(WAKING)
 _WINDOW_EPOCHS, _WINDOW_ROWS = 256, 4096
 _STEPS = 8
-_POOLED_SHAPE, _OWN_SHAPE, _OWN_DISCOUNT = 1.0, 8.0, 0.9
+_LAGS_SHAPE, _OWN_SHAPE, _OWN_DISCOUNT = 2.0, 8.0, 0.9
 
 
 def fixed_decay(history: int) -> np.ndarray:
@@ -94,7 +94,13 @@ class Popularity:
         return replace(window, weights=window._fixed_point(fixed_births))
 
     def _fixed_point(self, fixed_births: bool) -> np.ndarray:
-        weights = self.weights
+        """Toward the posterior mode of the weights' logarithms, under Gamma priors with means `start`.
+
+        The lags divide one shape, so they have one rate. With a shape each, a distant lag's small mean
+        would be a large rate, and would hold it down against hundreds of epochs.
+        """
+        weights, shapes = self.weights, np.ones_like(self.start)
+        shapes[LAGS] = _LAGS_SHAPE * self.start[LAGS] / self.start[LAGS].sum()
         for _ in range(_STEPS):
             # einsum, as BLAS may round differently with the number of cores.
             gains = _gain(self.row_documents, np.einsum("rf,f", self.row_features, weights))
@@ -102,7 +108,7 @@ class Popularity:
             tables[BIRTH] = self.epoch_births.sum()
             gains = _gain(self.epoch_documents, np.einsum("ef,f", self.epoch_features, weights))
             exposures = np.einsum("e,ef", gains, self.epoch_features)
-            weights = (_POOLED_SHAPE + tables) / (_POOLED_SHAPE / self.start + exposures)
+            weights = (shapes + tables) / (shapes / self.start + exposures)
             if fixed_births:
                 weights[BIRTH] = self.start[BIRTH]
         return weights
