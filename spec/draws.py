@@ -5,10 +5,14 @@ Storylines are rows of the priors, then new ones in order of appearance.
 
 from typing import NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
+from numpyro import handlers
 from scipy import sparse
 
 from storyweave.corpus.bags import CHANNELS, KEYWORDS
+from storyweave.spec.d2sem import Hyperparameters, Past, epoch_model
 
 
 class EpochPrior(NamedTuple):
@@ -72,40 +76,42 @@ def draw_with_numpyro(
     rng: np.random.Generator,
 ) -> Draw:
     """Like `draw_with_urns`. Time and memory grow as tokens times words."""
-    import jax
-    import jax.numpy as jnp
-    from numpyro import handlers
+    past, hyper = model_arguments(prior)
+    given = {"content_weights": hyper.weight_means}
+    if isinstance(storylines, int):
+        documents = storylines
+    else:
+        documents, given["storylines"] = len(storylines), jnp.asarray(storylines)
 
-    from storyweave.spec.d2sem import Hyperparameters, Past, epoch_model
+    @jax.jit  # every epoch has new shapes, and one compilation is faster than one for each operation
+    def run(key: jax.Array) -> list[jax.Array]:
+        model = handlers.seed(handlers.condition(epoch_model, given), key)
+        trace = handlers.trace(model).get_trace(past, hyper, documents, token_documents)
+        return [trace[site]["value"] for site in ("storylines", "switches", *CHANNELS)]
 
+    seats, switches, *words = map(np.array, run(jax.random.key(rng.integers(2**31))))
+    return Draw(seats, switches > 0, tuple(words))
+
+
+def model_arguments(prior: EpochPrior) -> tuple[Past, Hyperparameters]:
+    """Dense, with the popularity already mixed."""
     count, _, sources = prior.content_weights.shape
     content = []
     for rows, base in zip(prior.sources, prior.bases, strict=True):
         content.append(np.zeros((count, sources - 1, len(base))))
         content[-1][prior.owners, prior.places - 1] = rows.toarray() + np.outer(1 - rows.sum(axis=1), base)
     past = Past(jnp.asarray(prior.alphas)[:, None], tuple(map(jnp.asarray, content)))
-    weights = jnp.asarray(prior.content_weights)
     hyper = Hyperparameters(
         base=tuple(map(jnp.asarray, prior.bases)),
         popularity_weights=jnp.ones((count, 1)),
-        weight_means=weights,
+        weight_means=jnp.asarray(prior.content_weights),
         weight_shape=1.0,  # plays no part, as μ is given
         birth_weight=prior.birth_weight,
         newborn=jnp.asarray(prior.newborn),
         background=prior.background,
         switch=jnp.asarray(prior.switch),
     )
-    given = {"content_weights": weights}
-    if isinstance(storylines, int):
-        documents = storylines
-    else:
-        documents, given["storylines"] = len(storylines), jnp.asarray(storylines)
-    model = handlers.seed(handlers.condition(epoch_model, given), jax.random.key(rng.integers(2**31)))
-    trace = handlers.trace(model).get_trace(past, hyper, documents, token_documents)
-    seats, switches, *words = (
-        np.array(trace[site]["value"]) for site in ("storylines", "switches", *CHANNELS)
-    )
-    return Draw(seats, switches > 0, tuple(words))
+    return past, hyper
 
 
 def _urn_origins(groups: np.ndarray, concentrations: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -19,6 +19,7 @@ _TOKEN_SHARES = np.array([0.04, 0.04, 0.04, 0.88])
 _NAME_SCALES = np.array([0.25, 0.25, 0.25, 1.0])
 _STOP_WORDS = 10  # ranks cut from the head of Zipf's law, as text preparation cuts them
 _SWITCH_STRENGTH = 1000.0
+_DENSE_CELLS = 10**8
 
 _WHOLE_NUMBERS = {
     "documents": (1, 10**9),
@@ -88,6 +89,11 @@ class Scenario:
                 raise InputError(f"--{name} takes {', '.join(known)}, not {value!r}.")
         if self.mode == "scripted" and self.documents < self.storylines:
             raise InputError(f"{self.documents} documents cannot make {self.storylines} storylines.")
+        if self.engine == "numpyro" and self.documents * self.tokens * self.vocabulary > _DENSE_CELLS:
+            raise InputError(
+                f"--engine numpyro needs documents × tokens × vocabulary of at most {_DENSE_CELLS:,}. "
+                "--engine numpy draws from the same distribution."
+            )
         self.lag_shares(0)
 
     @classmethod
