@@ -108,7 +108,7 @@ class BlockDiagnosis:
         )
         sums = np.add.reduceat(draws * is_lag, firsts, axis=1)[:, cells]
         shares = np.divide(draws, sums, np.full_like(draws, np.nan), where=is_lag)
-        columns = {}
+        columns: dict[str, np.ndarray] = {}
         for name, values in ("weight", draws), ("share", shares):
             low, high = np.quantile(values, _INTERVAL, axis=0)
             columns |= {name: values.mean(axis=0), f"{name}_low": low, f"{name}_high": high}
@@ -163,17 +163,17 @@ class BlockDiagnosis:
         caveat = "" if self.passed else " That range is itself in doubt."
         if self.fit_reaches:
             return [f"{sweeps} reaches the long chains' range.{caveat}"]
-        missed = self.reach.filter(~pl.col("reached"))
-        gaps = [
-            f"{SCALARS[name]} ({_number(at_fit)}, against {_number(low)} to {_number(high)})"
-            for name, at_fit, low, high in missed.select("variable", "at_fit", "low", "high").rows()
-        ]
-        lines = [f"{sweeps} misses the long chains' range in {_listed(gaps)}.{caveat}"]
+        missed, (runs, tried) = self.reach.filter(~pl.col("reached")), self.samples.short["log_joint"].shape
+        lines = [f"{sweeps} misses the long chains' range.{caveat}"]
+        for name, low, high, at_fit, inside, *_ in missed.rows():
+            lines.append(
+                f"- In {SCALARS[name]}, {inside} of {runs} runs lie in {_number(low)} to {_number(high)}; "
+                f"their median is {_number(at_fit)}."
+            )
         if reached := [SCALARS[name] for name in self.reach.filter("reached")["variable"]]:
-            lines.append(f"It reaches it in {_listed(reached)}.")
+            lines.append(f"- It does reach it in {_listed(reached)}.")
         if missed["sweeps_needed"].has_nulls():
-            tried = self.samples.short["log_joint"].shape[1]
-            return [*lines, f"Even {tried} sweeps fall short. To get closer, fit with --sweeps {2 * tried}."]
+            return [*lines, f"Even {tried} sweeps fall short. To get closer, try --sweeps {2 * tried}."]
         return [*lines, f"To reach it, fit with --sweeps {missed['sweeps_needed'].to_numpy().max()}."]
 
     def _quantities(self, traces: Traces) -> Traces:

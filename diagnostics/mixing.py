@@ -21,7 +21,8 @@ class Reach(NamedTuple):
     low: float  # the central 99% of the long chains
     high: float
     at_fit: float  # the median of the short runs after `fit`'s sweeps
-    reached: bool  # three quarters of them are then in range
+    runs_inside: int  # how many of them are then in range
+    reached: bool  # three quarters are
     sweeps_needed: int | None  # the first number, from `fit`'s on, for which that holds
 
 
@@ -44,6 +45,8 @@ def check_mixing(values: np.ndarray) -> Mixing:
 def check_reach(short: np.ndarray, long: np.ndarray, sweeps: int) -> Reach:
     """`short` is [runs, sweeps tried], and `long` is [chains, draws] of the same quantity."""
     low, high = np.quantile(long, _RANGE, method="nearest")
-    inside = ((low <= short) & (short <= high)).mean(axis=0)[sweeps - 1 :] >= _RUNS_IN_RANGE
-    needed = sweeps + int(inside.argmax()) if inside.any() else None
-    return Reach(float(low), float(high), float(np.median(short[:, sweeps - 1])), bool(inside[0]), needed)
+    inside = ((low <= short) & (short <= high)).sum(axis=0)[sweeps - 1 :]
+    enough = inside >= _RUNS_IN_RANGE * len(short)
+    needed = sweeps + int(enough.argmax()) if enough.any() else None
+    at_fit = float(np.median(short[:, sweeps - 1]))
+    return Reach(float(low), float(high), at_fit, int(inside[0]), bool(enough[0]), needed)

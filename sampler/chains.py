@@ -15,7 +15,7 @@ from storyweave.sampler.weight_draws import draw_from_hyperprior
 Traces = dict[str, np.ndarray]  # each [chains, draws, ...]
 Move = Callable[[np.random.Generator, Draw], Draw]
 
-STARTS = ("placed as fit does", "all together", "scattered over all storylines", "scattered over new ones")
+STARTS = ("placed one by one", "all together", "scattered over all storylines", "scattered over new ones")
 _PAIRED_DOCUMENTS = 32
 _SHORT_RUNS, _LEAST_SWEEPS_TRIED = 8, 64
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from storyweave.corpus.bags import KEYWORDS
+from storyweave.sampler.d2sem import schedule_of
 from storyweave.sampler.history import History
 from storyweave.sampler.kernel import Schedule, advance
 from storyweave.sampler.lag_weights import Observed, observe
@@ -18,6 +19,7 @@ from storyweave.sampler.packing import Family, pack
 from storyweave.sampler.partition import Job, Plan
 from storyweave.sampler.priors import Priors
 from storyweave.sampler.rows import channel_sums, keep_values, summing_matrix
+from storyweave.sampler.settings import Settings
 from storyweave.sampler.weight_draws import draw_weights, log_likelihoods
 
 ROUNDS = 2  # of the kernel in a step, which then costs about as much as all the rest
@@ -77,30 +79,31 @@ class Posterior:
         words, base_weights = self.history.mix(draw.weights)
         sums = draw.weights.sum(axis=-1)
         priors = replace(self.priors, words=words, base_weights=base_weights, concentrations=sums)
-        draw = self._advance(rng, draw, priors, ROUNDS)
+        draw = self._advance(rng, draw, priors, Schedule(ROUNDS))
         return draw._replace(weights=draw_weights(rng, self.observe(draw), self.means, draw.weights))
 
     def step_at_means(self, rng: np.random.Generator, draw: Draw) -> Draw:
         """The same with μ held, which leads to where `fit` would get with endless sweeps."""
-        return self._advance(rng, draw._replace(weights=self.means), self.priors, ROUNDS)
+        return self._advance(rng, draw._replace(weights=self.means), self.priors, Schedule(ROUNDS))
 
     def step_as_fit(self, rng: np.random.Generator, draw: Draw) -> Draw:
-        """What `fit` counts as one sweep."""
-        return self._advance(rng, draw, self.priors, 1)
+        """What `fit` counts as one sweep: its first, or one of those between its first and its last."""
+        schedule = schedule_of(Settings(sweeps=1)) if draw.slots[0] < 0 else Schedule(rounds=1)
+        return self._advance(rng, draw, self.priors, schedule)
 
-    def _advance(self, rng: np.random.Generator, draw: Draw, priors: Priors, rounds: int) -> Draw:
+    def _advance(self, rng: np.random.Generator, draw: Draw, priors: Priors, schedule: Schedule) -> Draw:
         """If the kernel runs out of slots, its result is dropped and it runs again with more."""
         documents, inherited = np.arange(len(draw.slots)), np.arange(len(self.means))
         packed = pack(self.counts, documents, priors, inherited, self.family, draw.births)
         start = packed.unplaced()
-        start.slots[documents] = draw.slots  # type: ignore[index]
-        start.topical.ravel()[packed.last_tokens] = draw.topical.data  # type: ignore[index]
+        start.slots[documents] = draw.slots
+        start.topical.ravel()[packed.last_tokens] = draw.topical.data
         seed = rng.integers(2**32, size=2, dtype=np.uint32)
         with jax.default_device(jax.devices(self.device)[0]):
-            end, _ = advance(seed, packed.block, start, Schedule(rounds), repeats=packed.repeats)
+            end, _ = advance(seed, packed.block, start, schedule, repeats=packed.repeats)
         if end.overflowed:
             return self._advance(
-                rng, draw._replace(births=packed.shape.slots - len(inherited)), priors, rounds
+                rng, draw._replace(births=packed.shape.slots - len(inherited)), priors, schedule
             )
         return draw._replace(slots=np.asarray(end.slots)[documents], topical=packed.topical(end))
 

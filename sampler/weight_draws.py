@@ -26,6 +26,8 @@ def draw_weights(
     rng: np.random.Generator, observed: Observed, means: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """The [storylines, channels, sources] weights that follow `weights` in a Markov chain."""
+    if not len(weights):
+        return weights
     return hamiltonian_move(rng, observed, means, conjugate_move(rng, observed, means, weights))
 
 
