@@ -48,5 +48,5 @@ def prose(lists: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
         sentences += [f"It was in {name}" for name in places]
         sentences += [f"That is what {name} said" for name in persons]
         sentences += [f"It is for the {name}" for name in organizations]
-        rows.append((" ".join(keywords[:_TITLE_WORDS]).capitalize(), " ".join(f"{s}." for s in sentences)))
+        rows.append((" ".join(["The", *keywords[:_TITLE_WORDS]]), " ".join(f"{s}." for s in sentences)))
     return pl.DataFrame(rows, schema={"title": pl.String, "text": pl.String}, orient="row")
