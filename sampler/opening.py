@@ -16,12 +16,14 @@ from storyweave.sampler.popularity import BIRTH, features
 from storyweave.sampler.priors import CentroidPrior, Priors
 from storyweave.sampler.rows import keep_values, with_width
 from storyweave.sampler.settings import Settings
-from storyweave.sampler.similarity import nearest, rarity, unit_rows
+from storyweave.sampler.similarity import nearest, unit_rows
 from storyweave.sampler.tables import Events, Storylines
 
 CANDIDATES = 4  # storylines that a document asks for; it can also join those of the rest of its block
 _CLOSE_TO_BEST = 0.4
-LEAST_COSINE = 0.06  # below it are the chance matches of a new story's documents, which would crowd the blocks
+LEAST_COSINE = (
+    0.06  # below it are the chance matches of a new story's documents, which would crowd the blocks
+)
 
 # These three say what a storyline is, so they cannot be learned: the likelihood would prefer broad topics.
 SCATTER = 0.24  # the share of the embeddings' variance that lies within storylines
@@ -58,7 +60,7 @@ class Opening:
 
     @cached_property
     def rarities(self) -> np.ndarray:
-        return rarity(self.memory.totals)
+        return self.memory.totals.rarities()
 
     @cached_property
     def concentrations(self) -> Concentrations:
@@ -129,7 +131,7 @@ class Opening:
         precisions = newborn_precision + storylines.embedded
         prior = CentroidPrior(
             vectors=(embeddings - mean) * scale,
-            present=embeddings.any(axis=1),
+            present=np.count_nonzero(embeddings, axis=1) > 0,
             means=(storylines.vectors - storylines.embedded[:, None] * mean) * scale / precisions[:, None],
             precisions=1 / (1 / precisions + 1 / DRIFT),
             newborn_precision=newborn_precision,

@@ -89,7 +89,7 @@ def pack(
     places = np.arange(tokens.sum()) + np.repeat(first_rows * width - (np.cumsum(tokens) - tokens), tokens)
 
     def per_token(values: np.ndarray, dtype: type) -> np.ndarray:
-        rows = np.zeros(shape.rows * width, dtype)
+        rows: np.ndarray = np.zeros(shape.rows * width, dtype)
         rows[places] = values
         return rows.reshape(shape.rows, width)
 

@@ -4,15 +4,9 @@ import numpy as np
 from scipy import sparse
 
 from storyweave.sampler.rows import keep_largest, keep_values, row_numbers, with_values
-from storyweave.sampler.tables import Totals
 
 _POSTINGS = 12  # targets that one word can point to, which bounds a query's work
 _QUERIES_AT_ONCE = 2048
-
-
-def rarity(totals: Totals) -> np.ndarray:
-    """[words] inverse document frequency, were each word to count once in a document."""
-    return np.log1p(totals.documents / np.maximum(totals.word_counts, 1.0)).astype(np.float32)
 
 
 def unit_rows(counts: sparse.csr_array, rarities: np.ndarray) -> sparse.csr_array:

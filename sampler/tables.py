@@ -10,6 +10,9 @@ from storyweave.corpus.bags import CHANNELS, Bags
 from storyweave.sampler.rows import with_width
 
 NEVER = -(2**60)  # the last epoch of a storyline that has had no documents
+# Corpus statistics count this many more documents, which share no word or direction with any other. Without
+# them a young stream would take its first story for the language, and see nothing in common in its documents.
+STRANGERS = 100
 
 
 @dataclass(frozen=True)
@@ -130,15 +133,19 @@ class Totals:
         return np.bincount(self.word_channels, self.word_counts, len(CHANNELS)) / max(self.documents, 1)
 
     def base(self, uniform: bool) -> np.ndarray:
-        """Each channel's distribution over the words seen so far. One not yet seen counts as seen once."""
+        """Each channel's word probabilities. Unless `uniform`, words not yet seen keep the strangers' share."""
         weights = np.minimum(self.word_counts, 1.0) if uniform else self.word_counts
         sums = np.maximum(np.bincount(self.word_channels, weights), 1.0)
-        return np.maximum(weights, 1.0) / sums[self.word_channels]
+        seen = 1.0 if uniform else self.documents / (self.documents + STRANGERS)
+        return seen * np.maximum(weights, 1.0) / sums[self.word_channels]
+
+    def rarities(self) -> np.ndarray:
+        """[words] inverse document frequency, were each word to count once in a document."""
+        return np.log1p((self.documents + STRANGERS) / np.maximum(self.word_counts, 1.0)).astype(np.float32)
 
     def mean_vector(self) -> np.ndarray:
-        return self.vectors / max(self.embedded, 1)
+        return self.vectors / (self.embedded + STRANGERS)
 
     def vector_variance(self) -> float:
-        """Of one dimension. One uncentred document is added, so that equal documents do not make it 0."""
-        spread = self.squares - self.embedded * np.square(self.mean_vector()).sum()
-        return float((spread + self.squares / self.embedded) / self.embedded / len(self.vectors))
+        """Of one dimension."""
+        return float((self.squares / self.embedded - np.square(self.mean_vector()).sum()) / len(self.vectors))

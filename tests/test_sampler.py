@@ -120,9 +120,10 @@ def test_the_stored_mean_is_the_posterior_mean():
         for events in (before.events, after.events)
     ]
     expected = result.topical.toarray()[0] + weights[:, 0] * base + (weights[:, 1:3] * means[0].T).sum(axis=1)
-    totals = np.bincount(WORD_CHANNELS, expected)[WORD_CHANNELS]
+    totals = np.bincount(WORD_CHANNELS, result.topical.toarray()[0])[WORD_CHANNELS] + weights.sum(axis=1)
     np.testing.assert_allclose(means[1][-1] * totals, expected, atol=PRUNED_BELOW)
-    np.testing.assert_allclose(np.bincount(WORD_CHANNELS, means[1][-1]), 1, rtol=1e-6)
+    sparse_sums = np.bincount(WORD_CHANNELS, after.events.words.toarray()[-1])
+    np.testing.assert_allclose(sparse_sums + after.events.base_shares[-1], 1, rtol=1e-6)
 
 
 def test_two_storylines_of_one_story_merge_under_the_older_number():
@@ -158,3 +159,9 @@ def test_the_birth_weight_is_learned_but_not_in_the_papers_model():
     births = [fold(epochs)[0].popularity.weights[-1] for epochs in (steady, fleeting)]
     assert 3 * births[0] < births[1]
     assert fold(fleeting, Settings(paper=True))[0].popularity.weights[-1] == 1
+
+
+def test_a_stream_of_one_story_is_one_storyline_until_another_comes():
+    _, results = fold({0: [0] * 5, 1: [0] * 5, 2: [0, 0, 0, 1, 1, 1]})
+    found = np.concatenate([result.storylines for result in results])
+    assert score(np.array([0] * 13 + [1] * 3), found).bcubed_f1 == 1

@@ -68,6 +68,7 @@ class SmallOpening(Opening):
     """Priors so weak that every correction term matters."""
 
     concentrations = Concentrations(np.array([1.5, 2.0, 1.0, 2.5]), 2.0, np.array([1.2, 0.8]))
+    base = np.array([0.5, 0.3, 0.4, 0.4, 0.2, 0.6, 0.3, 0.2, 0.2, 0.1])
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,12 @@ def tiny(texts, history=True, embedded=False):
     return Tiny(packed, len(plan.inherited), entries, *enumerate_posterior(opening, plan.priors, entries))
 
 
+def with_unseen_word(probabilities):
+    """The sampler leaves out the words that no document has had. Here one stands for them all."""
+    seen = probabilities.sum(axis=-1, keepdims=True)
+    return np.concatenate([probabilities, np.where(seen > 0, np.maximum(1 - seen, 1e-9), 0)], axis=-1)
+
+
 def specification(opening, priors):
     """The model's arguments, with the history made dense without the sampler's mixing code."""
     memory, base = opening.memory, opening.base
@@ -131,7 +138,7 @@ def specification(opening, priors):
         popularity[owner, -1] = storylines.documents[owner] / (EPOCH - storylines.last_epochs[owner])
     masks = [channel == WORD_CHANNELS for channel in range(len(CHANNELS))]
     hyper = spec.Hyperparameters(
-        tuple(base[mask] for mask in masks),
+        tuple(with_unseen_word(base[mask]) for mask in masks),
         np.tile(memory.popularity.weights[:-1], (len(storylines), 1)),
         opening.history(storylines, events)[1] * storylines.content_multipliers,
         2.0,
@@ -148,7 +155,7 @@ def specification(opening, priors):
             spec.Embeddings(rows, prior.means, prior.precisions, prior.newborn_precision, prior.power),
         )
         data["embeddings_0"] = prior.vectors[rows].T
-    past = spec.Past(popularity, tuple(content[..., mask] for mask in masks))
+    past = spec.Past(popularity, tuple(with_unseen_word(content[..., mask]) for mask in masks))
     arguments = past, hyper, len(dense), tuple(documents for documents, _ in tokens), embeddings
     return arguments, data | {"content_weights": np.where(hyper.weight_means > 0, hyper.weight_means, 1.0)}
 
