@@ -91,6 +91,7 @@ def diagnose(
             _made(out)  # now, as the chains take minutes
         for step in fold(db, config, State.empty(settings)):
             if step.epoch in starts:
+                _check_replay(db, step)
                 found.extend(_posteriors(db, step, starts[step.epoch], settings, blocks))
             if step.epoch == max(starts):
                 break
@@ -131,6 +132,18 @@ def _choose_epochs(db: sqlite3.Connection, epochs: object) -> dict[int, str]:
                 f"where they run from {rows[0][0]} to {rows[-1][0]}."
             )
     return {numbers[start]: start for start in starts}
+
+
+def _check_replay(db: sqlite3.Connection, step: Step) -> None:
+    """Otherwise the chains would be of another epoch than the run's, under the wrong ids."""
+    query = "SELECT position, number FROM documents JOIN placements USING (position)"
+    query += " JOIN births ON storyline = first_storyline WHERE late = 0 AND documents.epoch = ?"
+    replayed = zip(step.documents["position"], step.result.storylines.tolist(), strict=True)
+    if dict(db.execute(query, (step.epoch,))) != dict(replayed):
+        raise InputError(
+            "Inferring the run again gave other storylines, so it was made with another version or on "
+            "another device. Give that --device, or fit it again."
+        )
 
 
 def _posteriors(

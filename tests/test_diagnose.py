@@ -12,7 +12,7 @@ import storyweave
 from storyweave import InputError
 from storyweave.cli import main
 from storyweave.diagnostics.mixing import arviz, check_mixing, check_reach
-from storyweave.sampler import packing, posterior
+from storyweave.sampler import memory, packing, posterior
 from storyweave.sampler.kernel import advance
 
 NOISE = np.random.default_rng(0).normal(size=(4, 200))
@@ -128,6 +128,16 @@ def test_a_lone_first_document_has_no_pairs_or_weights(tmp_path):
     assert diagnosis.weights.is_empty()
     assert not {"together", "weights"} & set(diagnosis.blocks[0].data.posterior)
     assert len(list(tmp_path.glob("2024-03-01T000000+0000-block-1*"))) == 6
+
+
+def test_an_updated_run_replays_unless_the_sampler_has_changed(monkeypatch):
+    run = storyweave.fit(stream({"flood": [0, 1], "strike": [0, 1]}))
+    run.update(stream({"flood": [0, 1, 2], "fire": [0, 1]}, hour=3))
+    (block,) = run.diagnose("2024-03-02", chains=2, draws=10).blocks
+    assert len(block.documents) == 12
+    monkeypatch.setattr(memory, "_FIRST_BIRTH_WEIGHT", 1e30)
+    with pytest.raises(InputError, match="another version"):
+        run.diagnose("2024-03-02")
 
 
 @pytest.mark.parametrize(
