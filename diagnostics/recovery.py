@@ -74,7 +74,7 @@ def compare(epochs: Iterable[tuple[int, Bags, Truth]], settings: Settings) -> Co
     for epoch, bags, truth in epochs:
         memory, result = step(memory, epoch, bags, settings)
         labels.append(np.stack([truth.storylines, result.storylines]))
-        merges.extend(result.merges)
+        merges.append(result.merges)
         actives[epoch] = truth.active
         present = [np.isin(truth.active, actives.get(epoch - 1 - lag, [])) for lag in range(len(decay))]
         fixed = _shares(np.transpose(present) * decay)[:, None]
@@ -82,7 +82,7 @@ def compare(epochs: Iterable[tuple[int, Bags, Truth]], settings: Settings) -> Co
         events.append((np.full(len(fixed), epoch), truth.active, _shares(lag_weights(truth)), learned, fixed))
 
     final = np.arange(memory.births)
-    for absorbed, kept in reversed(merges):
+    for absorbed, kept in np.concatenate(merges)[::-1]:
         final[absorbed] = final[kept]
     gold, found = np.concatenate(labels, axis=1)
     numbers, storylines, planted, learned, fixed = map(np.concatenate, zip(*events, strict=True))

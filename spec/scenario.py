@@ -68,8 +68,8 @@ class Scenario:
     size_tail: float = 1.0  # a storyline's documents per epoch fall as this power of its rank
 
     # Only in the model mode
-    popularity_strength: float = 100.0  # the sum of μ over the lags
-    birth_weight: float = 2.0  # β
+    popularity_strength: float = 50.0  # the sum of μ over the lags
+    birth_weight: float = 5.0  # β
 
     def __post_init__(self) -> None:
         for limits, kind, noun in (_WHOLE_NUMBERS, Integral, "whole number"), (_NUMBERS, Real, "number"):

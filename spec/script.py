@@ -25,10 +25,10 @@ def _life(kind: str, scenario: Scenario, rng: np.random.Generator) -> np.ndarray
         return epochs >= 0
     if kind == "late":
         return epochs >= int(rng.uniform(0.4, 0.8) * len(epochs))
-    burst = rng.integers(2, _LONGEST_BURST + 1)
+    burst = int(rng.integers(2, _LONGEST_BURST + 1))
     if kind == "short":
         start = rng.integers(len(epochs))
         return (epochs >= start) & (epochs < start + burst)
     # Some silences are longer than the history.
-    period = burst + rng.integers(1, scenario.history + 4)
+    period = burst + int(rng.integers(1, scenario.history + 4))
     return (epochs - rng.integers(min(period, len(epochs)))) % period < burst

@@ -70,7 +70,7 @@ def stream(scenario: Scenario) -> Iterator[tuple[int, Bags, Truth]]:
         draw = draw_epoch(prior, seats, token_documents, rng)
 
         rows, events, event_sizes = np.unique(draw.storylines, return_inverse=True, return_counts=True)
-        births = np.count_nonzero(rows >= len(known))
+        births = int(np.count_nonzero(rows >= len(known)))
         active = np.append(known, len(sizes) + np.arange(births))[rows]
         sizes = np.pad(sizes, (0, births))
         sizes[active] += event_sizes

@@ -6,13 +6,16 @@ import polars as pl
 from storyweave.corpus.bags import CHANNELS, KEYWORDS, Bags
 
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprtvz" for vowel in "aeiou"]
+_SHORT_WORDS, _SHUFFLING_PRIME = len(_SYLLABLES) ** 3, 169_733
 _LINKS = ("the", "of the", "and", "with a", "for", "is a")
 _TITLE_WORDS, _SENTENCE_WORDS = 6, 8
 
 
 def spell(channel: int, rank: int) -> str:
     """A word that no other channel and rank share. Names have capitals."""
-    number, word = rank * len(CHANNELS) + channel, ""
+    longer, number = divmod(rank * len(CHANNELS) + channel, _SHORT_WORDS)
+    # Shuffled, or the frequent words would share their endings, and so their embeddings.
+    number, word = longer * _SHORT_WORDS + number * _SHUFFLING_PRIME % _SHORT_WORDS, ""
     while number or len(word) < 6:
         number, syllable = divmod(number, len(_SYLLABLES))
         word += _SYLLABLES[syllable]

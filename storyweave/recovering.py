@@ -28,7 +28,7 @@ MAX_KEYWORD_ERROR, MIN_F1 = 0.12, 0.98
 KEYWORD_TOKENS = 5000  # per storyline and epoch, unless the number of documents is given
 _SCRIPTED = {"storylines": 8, "epochs": 30, "tokens": 250, "kinds": ("long",), "size_tail": 0.0}
 _MODEL = {"epochs": 200, "tokens": 100, "profiles": ("weekly",)}
-_MODEL_DOCUMENTS = 60  # per epoch
+_MODEL_DOCUMENTS = 100  # per epoch
 _POOLED = "pooled popularity"
 _FILES = ("errors.csv", "shares.csv", "weights.png", "errors.png", "popularity.png")
 
@@ -93,7 +93,7 @@ def recover(
     out: str | os.PathLike[str] | None = None,
     *,
     max_error: float | None = None,
-    min_f1: float = MIN_F1,
+    min_f1: float | None = None,
     overwrite: bool = False,
     device: str = Settings.device,
     progress: bool = False,
@@ -101,12 +101,14 @@ def recover(
 ) -> Recovery:
     """Fit a synthetic stream with the default settings, and put tables and plots in the folder `out`.
 
-    `choices` are the fields of Scenario. A scripted stream is judged by its keywords' error, at most 0.12,
-    and one from the model by its pooled popularity's, at most half the fixed decay's, or by `max_error`.
+    `choices` are the fields of Scenario. By default a scripted stream needs a keyword error of at most 0.12
+    and an F1 of 0.98, and one from the model a pooled popularity error of at most half the fixed decay's.
     """
     scenario = _scenario(choices)
-    for option, value in ("max-error", 0 if max_error is None else max_error), ("min-f1", min_f1):
-        if not (isinstance(value, Real) and 0 <= float(value) <= 1):
+    if min_f1 is None:
+        min_f1 = MIN_F1 if scenario.mode == "scripted" else 0.0
+    for option, value in ("max-error", max_error), ("min-f1", min_f1):
+        if value is not None and not (isinstance(value, Real) and 0 <= float(value) <= 1):
             raise InputError(f"--{option} must be a number from 0 to 1, not {value!r}.")
     folder = None if out is None else Path(out).expanduser()
     if folder:

@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="of the keyword lag shares (default: 0.12); "
         "with --mode model, of the pooled popularity's (default: half the fixed decay's)",
     )
-    add("--min-f1", type=float, metavar="X", help="B-cubed F1 of the storylines (default: 0.98)")
+    add("--min-f1", type=float, metavar="X", help="B-cubed F1 (default: 0.98; with --mode model, 0)")
     options.add_device(parser)
     simulate.add_scenario(parser)
 

@@ -50,8 +50,8 @@ def add_scenario(parser: ArgumentParser) -> None:
         help="sizes fall as this power of their rank; 0 for equal ones",
     )
     add = parser.add_argument_group("with --mode model").add_argument
-    add("--popularity-strength", type=float, metavar="X", help="popularity's total lag weight (default: 100)")
-    add("--birth-weight", type=float, metavar="X", help="the weight of a new storyline (default: 2)")
+    add("--popularity-strength", type=float, metavar="X", help="popularity's total lag weight (default: 50)")
+    add("--birth-weight", type=float, metavar="X", help="the weight of a new storyline (default: 5)")
 
 
 def run(**arguments: Any) -> None:
