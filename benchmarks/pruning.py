@@ -12,7 +12,7 @@ import polars as pl
 import storyweave
 
 DOCUMENTS = 2000
-# From the middle of each corpus. The first three have epochs of several blocks; wiki-2021 has many storylines.
+# From the middle of each corpus. The first two have epochs of several blocks; wiki-2021 has many storylines.
 CORPORA = ("headlines-2014", "tweets-2013", "crises", "wiki-2021")
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from storyweave.corpus.bags import CHANNELS, KEYWORDS
+from storyweave.corpus.bags import KEYWORDS
 from storyweave.sampler.block import Block, State
 from storyweave.sampler.channels import CentroidChannel, Centroids
 from storyweave.sampler.priors import CentroidPrior, Priors
@@ -110,7 +110,7 @@ def pack(
         lengths=_pad(lengths, shape.documents, np.float32),
         size=np.int32(len(documents)),
         word_channels=_pad(
-            np.append(len(CHANNELS) - 1, priors.word_channels[vocabulary]), shape.vocabulary, np.int32
+            np.insert(priors.word_channels[vocabulary], 0, KEYWORDS), shape.vocabulary, np.int32
         ),
         base=_pad(np.append(1.0, priors.base[vocabulary]), shape.vocabulary, np.float32, 1.0),
         prior_words=_pad(prior_words[shared], shape.entries, np.int32),

@@ -64,13 +64,15 @@ class Restaurant(distributions.Distribution):
         return jnp.zeros(self.atoms.size + self.event_shape[0])
 
     def sample(self, key: Array, sample_shape: tuple[int, ...] = ()) -> Array:
-        def seat(sizes: Array, key: Array) -> tuple[Array, Array]:
-            value = jax.random.categorical(key, self._next(sizes))
+        def seat(sizes: Array, uniform: Array) -> tuple[Array, Array]:
+            cumulative = jnp.cumsum(jnp.exp(self._next(sizes)))
+            value = jnp.argmax(cumulative > uniform * cumulative[-1])
             return sizes.at[value].add(1.0), value
 
-        keys = jax.random.split(key, (*sample_shape, *self.event_shape)).reshape(-1, *self.event_shape)
-        values = jax.vmap(lambda keys: jax.lax.scan(seat, self._no_sizes(), keys)[1])(keys)
-        return values.reshape(*sample_shape, *self.event_shape)
+        uniforms = jax.random.uniform(key, (*sample_shape, *self.event_shape))
+        return jnp.vectorize(lambda row: jax.lax.scan(seat, self._no_sizes(), row)[1], signature="(n)->(n)")(
+            uniforms
+        )
 
     def log_prob(self, value: Array) -> Array:
         def seat(sizes: Array, value: Array) -> tuple[Array, Array]:
