@@ -18,14 +18,20 @@ import known_epoch as known  # noqa: E402
 
 
 def ranks() -> bool:
-    right, wrong = known.calibrate(500), known.calibrate(100, known.IgnoresSwitches)
-    for name, (coverage, outside, quantities) in ("the kernel", right), ("a wrong kernel", wrong):
-        print(
-            f"Calibration of {name}: 90% intervals of {len(coverage)} weights cover {coverage.min():.1%} to "
-            f"{coverage.max():.1%} (mean {coverage.mean():.1%}); {outside} of {quantities} leave the band."
-        )
+    right = described("the kernel", known.calibrate(500))
+    wrong = described("a wrong kernel", known.calibrate(100, known.IgnoresSwitches))
     covers = right.coverage.min() >= 0.85 and right.coverage.max() <= 0.95
-    return covers and not right.outside_band and wrong.outside_band > 0
+    return covers and not right.outside_band and bool(wrong.outside_band)
+
+
+def described(name: str, calibration: known.Calibration) -> known.Calibration:
+    coverage, outside, quantities = calibration
+    print(
+        f"Calibration of {name}: 90% intervals of {len(coverage)} weights cover {coverage.min():.1%} to "
+        f"{coverage.max():.1%} (mean {coverage.mean():.1%}). Of {quantities} quantities, "
+        f"these leave the band: {outside or 'none'}."
+    )
+    return calibration
 
 
 def geweke() -> bool:

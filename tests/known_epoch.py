@@ -28,7 +28,9 @@ WORD_CHANNELS = np.repeat(np.arange(len(CHANNELS)), WORDS)
 # The base, three lags and the signature, for a storyline that was always active and one that once was silent.
 MEANS = np.array([[1.0, 4, 2, 2, 0], [1.5, 3, 0, 3, 0]])[:, None] * np.array([0.5, 0.5, 0.5, 1.5])[:, None]
 PAIRS = np.array([[0, 1]])
-KEPT, THINNING, WARMUP = 39, 2, 12  # of the 40 ranks among 39 draws, the middle 36 are a 90% interval
+KEPT = 19  # draws, whose range is a 90% interval
+# Ranks are uniform only among independent draws, and the background share takes some steps to forget.
+THINNING, WARMUP = 6, 24
 
 
 class KnownEpoch:
@@ -121,7 +123,7 @@ def quantities(posterior, draw):
 
 class Calibration(NamedTuple):
     coverage: np.ndarray  # [weights] how often the 90% interval held the truth
-    outside_band: int  # quantities whose ranks leave the simultaneous 99% band
+    outside_band: list[int]  # the quantities whose ranks leave the simultaneous 99% band
     quantities: int
 
 
@@ -144,8 +146,8 @@ def calibrate(simulations, kind=Posterior):
     uniform = rng.multinomial(simulations, np.full(KEPT + 1, 1 / (KEPT + 1)), 200_000)
     edge = np.quantile(_smallest_tails(uniform), 0.01 / len(ranks))
     tails = _smallest_tails(np.array([np.bincount(row, minlength=KEPT + 1) for row in ranks]))
-    coverage = ((of_weights >= 2) & (of_weights <= KEPT - 2)).mean(axis=1)
-    return Calibration(coverage, int((tails < edge).sum()), len(ranks))
+    coverage = ((of_weights > 0) & (of_weights < KEPT)).mean(axis=1)
+    return Calibration(coverage, np.flatnonzero(tails < edge).tolist(), len(ranks))
 
 
 def _smallest_tails(histograms):

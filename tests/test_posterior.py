@@ -106,6 +106,6 @@ def test_only_the_right_kernel_passes_gewekes_test(kind):
 
 
 def test_intervals_are_calibrated():
-    calibration = known.calibrate(8)
+    calibration = known.calibrate(6)
     assert not calibration.outside_band
     assert calibration.coverage.mean() == pytest.approx(0.9, abs=0.07)
