@@ -1,4 +1,4 @@
-"""B-cubed F1 of the default `storyweave fit` on the scored corpora, and its time and memory on all dated ones.
+"""B-cubed F1 of the default `storyweave fit` on the scored corpora, and its cost on all dated ones.
 
 python benchmarks/quality.py CORPORA [--seeds 3] [--only NAME...] [-- OPTIONS FOR FIT]
 """
@@ -72,7 +72,8 @@ def main() -> None:
             seconds, megabytes = np.transpose(costs[name])
             storylines = np.mean([len(run.storylines) for run in runs])
             print(
-                f"| {name} | {rows:,} | {storylines:,.0f} | {scores} | {np.median(seconds):.1f} | {megabytes.max():,.0f} |"
+                f"| {name} | {rows:,} | {storylines:,.0f} | {scores} "
+                f"| {np.median(seconds):.1f} | {megabytes.max():,.0f} |"
             )
         if all_f1:
             means = np.mean(all_f1, axis=0)

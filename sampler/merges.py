@@ -98,7 +98,7 @@ def _scores(storylines: Storylines, smaller: np.ndarray, larger: np.ndarray, ope
     return (
         RULE.constant
         + RULE.words * np.sqrt(words)
-        + RULE.meaning * np.where(embedded, meaning, words)
+        + RULE.meaning * (words + embedded * totals.vector_trust() * (meaning - words))
         + RULE.smallness / np.sqrt(storylines.documents[smaller])
         + RULE.both_small / np.sqrt(storylines.documents[larger])
         + RULE.elsewhere * np.minimum(tied[smaller], tied[larger]) * (1 - same_places)

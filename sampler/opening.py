@@ -135,6 +135,6 @@ class Opening:
             means=(storylines.vectors - storylines.embedded[:, None] * mean) * scale / precisions[:, None],
             precisions=1 / (1 / precisions + 1 / DRIFT),
             newborn_precision=newborn_precision,
-            power=POWER,
+            power=POWER * totals.vector_trust(),
         )
         return (prior,)

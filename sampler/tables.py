@@ -10,9 +10,9 @@ from storyweave.corpus.bags import CHANNELS, Bags
 from storyweave.sampler.rows import with_width
 
 NEVER = -(2**60)  # the last epoch of a storyline that has had no documents
-# Corpus statistics count this many more documents, which share no word or direction with any other. Without
-# them a young stream would take its first story for the language, and see nothing in common in its documents.
-STRANGERS = 100
+# Word statistics count imagined documents, which share no word with any other.
+# Without them a young stream would take its first story for the language, and see nothing in common in it.
+STRANGERS = 500  # over the root of the mean length, as chance overlaps add up in long documents
 
 
 @dataclass(frozen=True)
@@ -132,20 +132,34 @@ class Totals:
         """[channels] tokens in a document."""
         return np.bincount(self.word_channels, self.word_counts, len(CHANNELS)) / max(self.documents, 1)
 
+    def strangers(self) -> float:
+        """How many imagined documents are counted."""
+        return float(STRANGERS / np.sqrt(max(self.word_counts.sum() / max(self.documents, 1), 1.0)))
+
     def base(self, uniform: bool) -> np.ndarray:
-        """Each channel's word probabilities. Unless `uniform`, words not yet seen keep the strangers' share."""
+        """Each channel's word probabilities. Unless `uniform`, unseen words keep the strangers' share."""
         weights = np.minimum(self.word_counts, 1.0) if uniform else self.word_counts
         sums = np.maximum(np.bincount(self.word_channels, weights), 1.0)
-        seen = 1.0 if uniform else self.documents / (self.documents + STRANGERS)
+        seen = 1.0 if uniform else self.documents / (self.documents + self.strangers())
         return seen * np.maximum(weights, 1.0) / sums[self.word_channels]
 
     def rarities(self) -> np.ndarray:
         """[words] inverse document frequency, were each word to count once in a document."""
-        return np.log1p((self.documents + STRANGERS) / np.maximum(self.word_counts, 1.0)).astype(np.float32)
+        return np.log1p((self.documents + self.strangers()) / np.maximum(self.word_counts, 1.0)).astype(
+            np.float32
+        )
 
     def mean_vector(self) -> np.ndarray:
-        return self.vectors / (self.embedded + STRANGERS)
+        """No strangers here: what they left of the mean would be the language, which all documents share."""
+        return self.vectors / max(self.embedded, 1)
 
     def vector_variance(self) -> float:
-        """Of one dimension."""
-        return float((self.squares / self.embedded - np.square(self.mean_vector()).sum()) / len(self.vectors))
+        """Of one dimension, and above 0 even if all documents are equal."""
+        mean_square = self.squares / self.embedded
+        return float(
+            max(mean_square - np.square(self.mean_vector()).sum(), mean_square / 1000) / len(self.vectors)
+        )
+
+    def vector_trust(self) -> float:
+        """How far to rely on embeddings. While there are few, centring may remove the story itself."""
+        return self.embedded / (self.embedded + self.strangers())

@@ -10,6 +10,7 @@ from tiny_epochs import tiny
 
 from storyweave.sampler import gibbs, kernel, split_merge, switches
 from storyweave.sampler.kernel import Schedule, advance
+from storyweave.sampler.placement import Outcome, run_together
 
 DRAWS = 3000
 LEVEL = 1e-4  # of each chi-squared test; the seeds are fixed
@@ -95,12 +96,12 @@ def test_a_wrong_kernel_fails(monkeypatch, move, owner, name, spoil):
 
 
 def test_a_batch_of_blocks_gives_what_each_gives_alone():
-    epochs = [EPOCHS["raw text"](), EPOCHS["no history"]()] * 4
-    seeds = np.random.SeedSequence(1).generate_state(2 * len(epochs)).reshape(-1, 2)
-    arguments = [(seed, e.packed.block, e.packed.unplaced()) for seed, e in zip(seeds, epochs, strict=True)]
-    stacked = jax.tree.map(lambda *values: np.stack(values), *arguments)
-    together, _ = advance(*stacked, Schedule(rounds=3), repeats=False, batched=True)
-    for row, alone in enumerate(arguments):
-        state, _ = advance(*alone, Schedule(rounds=3), repeats=False)
-        np.testing.assert_array_equal(together.slots[row], state.slots)
-        np.testing.assert_array_equal(together.topical[row], state.topical)
+    blocks = [EPOCHS[name]().packed for name in ("raw text", "no history", "raw text")]
+    seeds = list(np.random.SeedSequence(1).generate_state(2 * len(blocks)).reshape(-1, 2))
+    for seed, packed, together in zip(seeds, blocks, run_together(seeds, blocks, Schedule(3)), strict=True):
+        alone = Outcome.of(
+            packed, *advance(seed, packed.block, packed.unplaced(), Schedule(3), repeats=False)
+        )
+        np.testing.assert_array_equal(together.slots, alone.slots)
+        np.testing.assert_array_equal(together.topical.data, alone.topical.data)
+        np.testing.assert_allclose(together.scores, alone.scores, atol=1e-4)

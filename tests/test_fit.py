@@ -2,6 +2,7 @@ import csv
 import gc
 import json
 import sqlite3
+import string
 from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
@@ -177,3 +178,12 @@ def test_a_run_without_a_folder_leaves_nothing():
 def test_a_wrong_option_is_named(option):
     with pytest.raises(InputError, match=next(iter(option))):
         storyweave.fit(NEWS, **option)
+
+
+@pytest.mark.parametrize("shift", [0, 7], ids=["in English", "in a language that nothing knows"])
+def test_the_example_falls_into_its_stories(shift):
+    letters = string.ascii_lowercase
+    shifted = letters[shift:] + letters[:shift]
+    cipher = dict(zip(letters + letters.upper(), shifted + shifted.upper(), strict=True))
+    news = pl.read_csv(EXAMPLE).with_columns(pl.col("title", "text").str.replace_many(cipher))
+    assert storyweave.fit(news).evaluate(news)["bcubed_f1"] > 0.95
