@@ -1,5 +1,7 @@
 """The step from epoch to epoch: blocks, capacity, history, waking, merges and compilation."""
 
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -165,3 +167,15 @@ def test_a_stream_of_one_story_is_one_storyline_until_another_comes():
     _, results = fold({0: [0] * 5, 1: [0] * 5, 2: [0, 0, 0, 1, 1, 1]})
     found = np.concatenate([result.storylines for result in results])
     assert score(np.array([0] * 13 + [1] * 3), found).bcubed_f1 == 1
+
+
+def test_the_models_import_on_a_host_that_has_only_jax():
+    script = """
+import importlib, pkgutil, sys
+sys.modules.update(dict.fromkeys(["arviz", "matplotlib", "pandas", "polars", "rich", "xarray"]))
+for package in map(importlib.import_module, ["storyweave.sampler", "storyweave.spec"]):
+    for module in pkgutil.iter_modules(package.__path__, package.__name__ + "."):
+        print(importlib.import_module(module.name).__name__)
+"""
+    imported = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert {"storyweave.sampler.d2sem", "storyweave.spec.synthetic"} <= set(imported.stdout.split())
