@@ -11,6 +11,7 @@ import time
 import jax
 import numpy as np
 
+from storyweave.diagnostics.recovery import final_numbers
 from storyweave.diagnostics.scores import score
 from storyweave.sampler.d2sem import Memory, step
 from storyweave.sampler.settings import Settings
@@ -37,9 +38,7 @@ def main() -> None:
             seconds.append(time.perf_counter() - started)
             results.append((result.storylines, result.merges))
         found, merges = map(np.concatenate, zip(*results, strict=True))
-        keepers = np.arange(memory.births)
-        for absorbed, kept in merges[::-1]:
-            keepers[absorbed] = keepers[kept]
+        keepers = final_numbers(memory.births, merges)
         f1 = score(np.concatenate([truth for *_, truth in epochs]), keepers[found]).bcubed_f1
         print(
             f"{jax.devices(device)[0].device_kind}: {sum(seconds):.1f} s with compilation, "

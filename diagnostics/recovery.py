@@ -67,6 +67,14 @@ def total_variation(planted: np.ndarray, estimated: np.ndarray) -> np.ndarray:
     return 1 - np.minimum(planted, estimated).sum(axis=-1)
 
 
+def final_numbers(births: int, merges: np.ndarray) -> np.ndarray:
+    """[births] each storyline's number after these merges, which are in the order in which they happened."""
+    final = np.arange(births)
+    for absorbed, kept in merges[::-1]:
+        final[absorbed] = final[kept]
+    return final
+
+
 def compare(epochs: Iterable[tuple[int, Bags, Truth]], settings: Settings) -> Comparison:
     memory, decay = Memory.empty(settings), popularity.fixed_decay(settings.history)
     actives: dict[int, np.ndarray] = {}
@@ -81,9 +89,7 @@ def compare(epochs: Iterable[tuple[int, Bags, Truth]], settings: Settings) -> Co
         learned = _shares(lag_weights(result))[_matches(truth, result)]
         events.append((np.full(len(fixed), epoch), truth.active, _shares(lag_weights(truth)), learned, fixed))
 
-    final = np.arange(memory.births)
-    for absorbed, kept in np.concatenate(merges)[::-1]:
-        final[absorbed] = final[kept]
+    final = final_numbers(memory.births, np.concatenate(merges))
     gold, found = np.concatenate(labels, axis=1)
     numbers, storylines, planted, learned, fixed = map(np.concatenate, zip(*events, strict=True))
     # Masks distort an event's shares, so the planted profile is read from the events that have none.

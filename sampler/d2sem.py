@@ -15,8 +15,6 @@ from storyweave.sampler.settings import Settings
 
 __all__ = ["EpochResult", "Memory", "assign", "open_epoch", "schedule_of", "step"]
 
-TRIALS = 1
-
 
 def step(memory: Memory, epoch: int, bags: Bags, settings: Settings) -> tuple[Memory, EpochResult]:
     """Infer one epoch, which must have documents and be later than all that `memory` has seen."""
@@ -28,13 +26,13 @@ def open_epoch(memory: Memory, epoch: int, bags: Bags, settings: Settings) -> Op
 
     Those come from earlier epochs. An epoch that outweighs them all is first tried, to learn from it too.
     """
-    opening = trial = Opening.of(memory, epoch, bags, settings)
-    for _ in range(TRIALS if len(bags) > memory.totals.documents and not settings.paper else 0):
-        after = _infer(trial)[0]
-        popularity = replace(memory.popularity, weights=after.popularity.weights)
-        learned = replace(opening.memory, hyperparameters=after.hyperparameters, popularity=popularity)
-        trial = replace(opening, memory=learned)
-    return trial
+    opening = Opening.of(memory, epoch, bags, settings)
+    if settings.paper or len(bags) <= memory.totals.documents:
+        return opening
+    after = _infer(opening)[0]
+    popularity = replace(memory.popularity, weights=after.popularity.weights)
+    learned = replace(opening.memory, hyperparameters=after.hyperparameters, popularity=popularity)
+    return replace(opening, memory=learned)
 
 
 def schedule_of(settings: Settings) -> Schedule:
