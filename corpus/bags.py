@@ -20,6 +20,7 @@ class Bags:
     word_channels: np.ndarray  # [words] int8, an index into CHANNELS
     embeddings: np.ndarray | None = None  # [documents, dimensions] float32; a row of zeros has none
     salience: sparse.csr_array | None = None  # the words' weights in look-ups and merges, if not `counts`
+    times: np.ndarray | None = None  # [documents] float64 seconds, ascending, from any fixed origin
 
     def __len__(self) -> int:
         return int(self.counts.shape[0])
@@ -27,4 +28,5 @@ class Bags:
     def __getitem__(self, documents: slice | np.ndarray) -> "Bags":
         embeddings = None if self.embeddings is None else self.embeddings[documents]
         salience = None if self.salience is None else self.salience[documents]
-        return Bags(self.counts[documents], self.word_channels, embeddings, salience)
+        times = None if self.times is None else self.times[documents]
+        return Bags(self.counts[documents], self.word_channels, embeddings, salience, times)

@@ -6,11 +6,12 @@ import numpy as np
 from scipy.special import softmax
 
 from storyweave.corpus.bags import Bags
-from storyweave.sampler.closing import EpochResult, close
+from storyweave.sampler.closing import close
 from storyweave.sampler.kernel import Schedule
 from storyweave.sampler.memory import Memory
 from storyweave.sampler.opening import Opening
 from storyweave.sampler.placement import join_blocks, run_blocks
+from storyweave.sampler.result import EpochResult
 from storyweave.sampler.settings import Settings
 
 __all__ = ["EpochResult", "Memory", "assign", "open_epoch", "schedule_of", "step"]

@@ -7,10 +7,9 @@ import numpy as np
 from storyweave.sampler.hyperparameters import Hyperparameters
 from storyweave.sampler.popularity import Popularity
 from storyweave.sampler.settings import Settings
+from storyweave.sampler.signatures import remembered
 from storyweave.sampler.tables import Events, Storylines, Totals
 
-# Forgetting only bounds the cost, so a stream with few storylines keeps them all.
-_ALWAYS_REMEMBERED = 1000
 _PAPER_BIRTH_WEIGHT, _FIRST_BIRTH_WEIGHT = 1.0, 20.0
 
 
@@ -38,20 +37,10 @@ class Memory:
 
     def at(self, epoch: int, totals: Totals, settings: Settings) -> "Memory":
         """As `epoch` finds it: without what has expired, and as wide as the vocabulary of `totals`."""
-        storylines, words = self.storylines, len(totals.word_counts)
-        silence = epoch - storylines.last_epochs
-        remembered = silence <= (
-            settings.history if settings.paper else max(settings.horizon, settings.history)
-        )
-        if not remembered.all():
-            if not settings.paper:
-                remembered[np.argsort(silence, kind="stable")[:_ALWAYS_REMEMBERED]] = True
-            storylines = storylines[np.flatnonzero(remembered)]
-        if storylines.vectors.shape[1] != len(totals.vectors):  # the first embeddings have come
-            storylines = replace(
-                storylines, vectors=np.zeros((len(storylines), len(totals.vectors)), np.float32)
-            )
         events = self.events[np.flatnonzero(self.events.epochs >= epoch - settings.history)]
         return replace(
-            self, totals=totals, storylines=storylines.widened(words), events=events.widened(words)
+            self,
+            totals=totals,
+            storylines=remembered(self.storylines, epoch, totals, settings),
+            events=events.widened(len(totals.word_counts)),
         )

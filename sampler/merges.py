@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from storyweave.corpus.bags import CHANNELS
-from storyweave.sampler.opening import Opening
+from storyweave.sampler.batch import Batch
 from storyweave.sampler.rows import channel_sums, row_numbers, with_values
 from storyweave.sampler.signatures import joined
 from storyweave.sampler.similarity import nearest, unit_rows
@@ -37,13 +37,13 @@ Allowed = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def find_merges(
-    storylines: Storylines, asking: np.ndarray, opening: Opening, allowed: Allowed | None
+    storylines: Storylines, asking: np.ndarray, batch: Batch, allowed: Allowed | None
 ) -> np.ndarray:
     """For each storyline, the position of the oldest one that it merges with, or its own.
 
     The storylines at the positions `asking` look for partners, among those that `allowed` lets them.
     """
-    signatures = unit_rows(storylines.words, opening.rarities)
+    signatures = unit_rows(storylines.words, batch.rarities)
     found = nearest(signatures[asking], signatures, _PARTNERS + 1, _CLOSE_TO_ITSELF)
     pairs = np.stack([asking[row_numbers(found)], found.indices])
     pairs = pairs[:, (pairs[0] != pairs[1]) & (True if allowed is None else allowed(*pairs))]
@@ -51,7 +51,7 @@ def find_merges(
     current, groups = storylines[members], np.arange(len(members))
     to_score = pairs
     while to_score.size:
-        wishes, own = _best_larger_partners(current, to_score, opening), np.arange(len(current))
+        wishes, own = _best_larger_partners(current, to_score, batch), np.arange(len(current))
         if (wishes == own).all():
             break
         # One whose partner is itself moving waits, and is scored again against the result.
@@ -64,12 +64,12 @@ def find_merges(
     return keepers
 
 
-def _best_larger_partners(storylines: Storylines, pairs: np.ndarray, opening: Opening) -> np.ndarray:
+def _best_larger_partners(storylines: Storylines, pairs: np.ndarray, batch: Batch) -> np.ndarray:
     """For each storyline, the larger one with which it scores best, or itself if no score is positive."""
     ranks = np.argsort(np.argsort(-storylines.documents, kind="stable"))
     pairs = np.where(ranks[pairs[0]] > ranks[pairs[1]], pairs, pairs[::-1])
     smaller, larger = np.divmod(np.unique(pairs[0] * len(ranks) + pairs[1]), len(ranks))
-    scores = _scores(storylines, smaller, larger, opening)
+    scores = _scores(storylines, smaller, larger, batch)
     order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]
     movers, best = np.unique(smaller[order], return_index=True)
     partners = np.arange(len(ranks))
@@ -77,9 +77,9 @@ def _best_larger_partners(storylines: Storylines, pairs: np.ndarray, opening: Op
     return partners
 
 
-def _scores(storylines: Storylines, smaller: np.ndarray, larger: np.ndarray, opening: Opening) -> np.ndarray:
-    totals, counts = opening.memory.totals, storylines.words.sorted_indices()
-    weighted = with_values(counts, counts.data * opening.rarities[counts.indices])
+def _scores(storylines: Storylines, smaller: np.ndarray, larger: np.ndarray, batch: Batch) -> np.ndarray:
+    totals, counts = batch.totals, storylines.words.sorted_indices()
+    weighted = with_values(counts, counts.data * batch.rarities[counts.indices])
     products = channel_sums(weighted[smaller].multiply(weighted[larger]), totals.word_channels)
     squares = channel_sums(with_values(weighted, weighted.data**2), totals.word_channels)
 

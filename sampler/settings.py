@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Settings:
+    model: str = "d2sem"  # or "ddcrp"
+    offline: bool = False  # the dd-CRP over all links at once, and not window by window
     history: int = 7  # M, the number of past epochs that a storyline's priors mix
     seed: int = 0
     paper: bool = False  # the paper's model and fixed values: uniform base, β = 1, no merges or waking

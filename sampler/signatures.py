@@ -1,23 +1,39 @@
-"""Keeping storylines' signatures: adding an epoch's documents, and joining storylines that merge."""
+"""Keeping storylines' signatures: adding documents, joining those that merge, and forgetting."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from storyweave.sampler.opening import Opening
+from storyweave.sampler.batch import Batch
 from storyweave.sampler.rows import channel_sums, keep_largest, summing_matrix, with_values
-from storyweave.sampler.tables import NEVER, Storylines
+from storyweave.sampler.settings import Settings
+from storyweave.sampler.tables import NEVER, Storylines, Totals
 
 SIGNATURE_WORDS = 128
 DISCOUNT = 0.97  # for each epoch in which the storyline has documents
+# Forgetting only bounds the cost, so a stream with few storylines keeps them all.
+_ALWAYS_REMEMBERED = 1000
 
 
-def with_documents(storylines: Storylines, owners: np.ndarray, opening: Opening) -> Storylines:
+def remembered(storylines: Storylines, epoch: int, totals: Totals, settings: Settings) -> Storylines:
+    """Those that `epoch` still knows, as wide as the vocabulary and the embeddings of `totals`."""
+    silence = epoch - storylines.last_epochs
+    kept = silence <= (settings.history if settings.paper else max(settings.horizon, settings.history))
+    if not kept.all():
+        if not settings.paper:
+            kept[np.argsort(silence, kind="stable")[:_ALWAYS_REMEMBERED]] = True
+        storylines = storylines[np.flatnonzero(kept)]
+    if storylines.vectors.shape[1] != len(totals.vectors):  # the first embeddings have come
+        storylines = replace(storylines, vectors=np.zeros((len(storylines), len(totals.vectors)), np.float32))
+    return storylines.widened(len(totals.word_counts))
+
+
+def with_documents(storylines: Storylines, owners: np.ndarray, batch: Batch) -> Storylines:
     """`owners` is the position of each document's storyline."""
-    summing, embeddings = summing_matrix(owners, len(storylines)), opening.bags.embeddings
+    summing, embeddings = summing_matrix(owners, len(storylines)), batch.bags.embeddings
     sizes = np.bincount(owners, minlength=len(storylines))
     kept = np.where(sizes > 0, DISCOUNT, 1.0).astype(np.float32)
-    added = summing @ opening.salience
+    added = summing @ batch.salience
     words = with_values(
         storylines.words, storylines.words.data * np.repeat(kept, np.diff(storylines.words.indptr))
     )
@@ -28,12 +44,12 @@ def with_documents(storylines: Storylines, owners: np.ndarray, opening: Opening)
         embedded += summing @ embeddings.any(axis=1)
     return replace(
         storylines,
-        words=keep_largest(words, SIGNATURE_WORDS, words.data * opening.rarities[words.indices]),
-        lengths=storylines.lengths * kept[:, None] + channel_sums(added, opening.memory.totals.word_channels),
+        words=keep_largest(words, SIGNATURE_WORDS, words.data * batch.rarities[words.indices]),
+        lengths=storylines.lengths * kept[:, None] + channel_sums(added, batch.totals.word_channels),
         documents=storylines.documents * kept + sizes,
         vectors=vectors,
         embedded=embedded,
-        last_epochs=np.where(sizes > 0, opening.epoch, storylines.last_epochs),
+        last_epochs=np.where(sizes > 0, batch.epoch, storylines.last_epochs),
     )
 
 

@@ -13,6 +13,7 @@ from storyweave.database import scalar
 from storyweave.fold import Step, fold, label
 from storyweave.report.events import describe_events
 from storyweave.report.terminal import progress_bar
+from storyweave.sampler.rows import summing_matrix
 from storyweave.state import State, save_tree
 
 ID_DIGITS = 8
@@ -90,10 +91,11 @@ def _record(db: sqlite3.Connection, step: Step) -> None:
         "INSERT INTO merges VALUES (?, ?, ?)",
         ((epoch, ids[absorbed], ids[kept]) for absorbed, kept in result.merges.tolist()),
     )
+    event_of = np.searchsorted(result.active, result.storylines)
     events = describe_events(
         step.bags,
-        np.searchsorted(result.active, result.storylines),
-        result.topical,
+        event_of,
+        summing_matrix(event_of, len(result.active)) @ result.topical,
         step.after.totals.word_counts,
         step.lexicon.words["label"],
         step.documents["titled"].to_numpy(),

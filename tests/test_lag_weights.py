@@ -38,7 +38,7 @@ def test_content_weights_are_the_mode_of_the_numpyro_density():
     )
     expected = present * np.exp(best.x).reshape(present.shape)
     history, _ = opening.history(opening.memory.storylines, opening.memory.events)
-    weights = fit_weights(observe(history, opening.counts, opening.base), hyper.weight_means)
+    weights = fit_weights(observe(history, opening.batch.counts, opening.batch.base), hyper.weight_means)
     assert weights == pytest.approx(expected, rel=0.02)
     assert hyper.weight_means != pytest.approx(expected, rel=0.3)
 

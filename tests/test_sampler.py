@@ -121,8 +121,8 @@ def test_the_stored_mean_is_the_posterior_mean():
         events.words.toarray() + events.base_shares[:, WORD_CHANNELS] * base
         for events in (before.events, after.events)
     ]
-    expected = result.topical.toarray()[0] + weights[:, 0] * base + (weights[:, 1:3] * means[0].T).sum(axis=1)
-    totals = np.bincount(WORD_CHANNELS, result.topical.toarray()[0])[WORD_CHANNELS] + weights.sum(axis=1)
+    expected = result.topical.sum(axis=0) + weights[:, 0] * base + (weights[:, 1:3] * means[0].T).sum(axis=1)
+    totals = np.bincount(WORD_CHANNELS, result.topical.sum(axis=0))[WORD_CHANNELS] + weights.sum(axis=1)
     np.testing.assert_allclose(means[1][-1] * totals, expected, atol=PRUNED_BELOW)
     sparse_sums = np.bincount(WORD_CHANNELS, after.events.words.toarray()[-1])
     np.testing.assert_allclose(sparse_sums + after.events.base_shares[-1], 1, rtol=1e-6)

@@ -12,6 +12,7 @@ from numpyro.infer.util import log_density
 from scipy import sparse
 
 from storyweave.corpus.bags import CHANNELS, KEYWORDS, Bags
+from storyweave.sampler.batch import Batch
 from storyweave.sampler.d2sem import Memory
 from storyweave.sampler.hyperparameters import Concentrations
 from storyweave.sampler.opening import Opening
@@ -64,11 +65,18 @@ def remembered(dimensions):
     )
 
 
+class SmallBatch(Batch):
+    base = np.array([0.5, 0.3, 0.4, 0.4, 0.2, 0.6, 0.3, 0.2, 0.2, 0.1])
+
+
 class SmallOpening(Opening):
     """Priors so weak that every correction term matters."""
 
     concentrations = Concentrations(np.array([1.5, 2.0, 1.0, 2.5]), 2.0, np.array([1.2, 0.8]))
-    base = np.array([0.5, 0.3, 0.4, 0.4, 0.2, 0.6, 0.3, 0.2, 0.2, 0.1])
+
+    @property
+    def batch(self):
+        return SmallBatch(self.memory.totals, self.epoch, self.bags, self.settings)
 
 
 @dataclass(frozen=True)
@@ -124,7 +132,7 @@ def with_unseen_word(probabilities):
 
 def specification(opening, priors):
     """The model's arguments, with the history made dense without the sampler's mixing code."""
-    memory, base = opening.memory, opening.base
+    memory, base = opening.memory, opening.batch.base
     storylines, events, newborn = memory.storylines, memory.events, opening.concentrations.newborn
     content, popularity = np.zeros((len(storylines), 3, len(base))), np.zeros((len(storylines), 3))
     for row, lag in enumerate(EPOCH - events.epochs):
@@ -145,7 +153,7 @@ def specification(opening, priors):
         memory.popularity.weights[-1],
         *opening.concentrations,
     )
-    dense = opening.counts.toarray()
+    dense = opening.batch.counts.toarray()
     tokens = [np.divmod(np.repeat(np.arange(dense[:, m].size), dense[:, m].ravel()), m.sum()) for m in masks]
     data = {name: words for name, (_, words) in zip(CHANNELS, tokens, strict=True)}
     embeddings = ()
@@ -162,7 +170,7 @@ def specification(opening, priors):
 
 def enumerate_posterior(opening, priors, entries):
     arguments, data = specification(opening, priors)
-    inherited, occurrences = len(priors.popularity), opening.counts.data[entries]
+    inherited, occurrences = len(priors.popularity), opening.batch.counts.data[entries]
     labellings = [[]]
     for _ in range(len(opening.bags)):
         labellings = [[*z, label] for z in labellings for label in range(max([inherited - 1, *z]) + 2)]

@@ -1,0 +1,94 @@
+"""Documents that are inferred together, as both models weigh them and cut them into blocks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from storyweave.corpus.bags import Bags
+from storyweave.sampler.packing import Family
+from storyweave.sampler.partition import Job, Plan, partition
+from storyweave.sampler.priors import CentroidPrior, Priors
+from storyweave.sampler.rows import keep_values, with_width
+from storyweave.sampler.settings import Settings
+from storyweave.sampler.similarity import nearest, unit_rows
+from storyweave.sampler.tables import Storylines, Totals
+
+CANDIDATES = 4  # storylines that a document asks for; it can also join those of the rest of its block
+_CLOSE_TO_BEST = 0.4
+LEAST_COSINE = 0.06  # below it are the chance matches of a new story, which would crowd the blocks
+
+# These three say what a storyline is, so they cannot be learned: the likelihood would prefer broad topics.
+SCATTER = 0.24  # the share of the embeddings' variance that lies within storylines
+DRIFT = 20.0  # how many documents' worth of precision a centre can carry into the next epoch
+POWER = 0.35  # tempers the embeddings, whose dimensions are not independent of each other or of the words
+
+
+@dataclass(frozen=True)
+class Batch:
+    totals: Totals  # as wide as the documents' vocabulary
+    epoch: int
+    bags: Bags
+    settings: Settings
+
+    @cached_property
+    def counts(self) -> sparse.csr_array:
+        return with_width(self.bags.counts, len(self.totals.word_counts))
+
+    @cached_property
+    def salience(self) -> sparse.csr_array:
+        salience = self.bags.counts if self.bags.salience is None else self.bags.salience
+        return with_width(salience, self.counts.shape[1]).astype(np.float32)
+
+    @cached_property
+    def base(self) -> np.ndarray:
+        return self.totals.base(uniform=self.settings.paper)
+
+    @cached_property
+    def rarities(self) -> np.ndarray:
+        return self.totals.rarities()
+
+    def plan(self, storylines: Storylines, priors: Callable[[np.ndarray], Priors], family: Family) -> Plan:
+        """`priors` gives those of the storylines at some positions."""
+        tokens = self.counts.sum(axis=1)
+        worded = np.flatnonzero(tokens)
+        if self.settings.exact:
+            inherited = np.arange(len(storylines))
+            candidates = sparse.csr_array(np.ones((len(self.bags), len(inherited)), np.float32))
+            blocks = [np.arange(len(worded))] if len(worded) else []
+        else:
+            vectors = unit_rows(self.salience, self.rarities)
+            found = nearest(vectors, unit_rows(storylines.words, self.rarities), CANDIDATES, _CLOSE_TO_BEST)
+            found = keep_values(found, found.data >= LEAST_COSINE)
+            inherited, columns = np.unique(found.indices, return_inverse=True)
+            candidates = sparse.csr_array(
+                (found.data, columns, found.indptr), (len(self.bags), len(inherited))
+            )
+            blocks = partition(vectors[worded], tokens[worded], candidates[worded], family.full)
+        jobs = [
+            Job(worded[block], np.unique(candidates[worded[block]].indices), births=len(block) // 8 + 4)
+            for block in blocks
+        ]
+        return Plan(self.counts, priors(inherited), inherited, candidates, jobs, family)
+
+    def centroids(self, storylines: Storylines) -> tuple[CentroidPrior, ...]:
+        totals = self.totals
+        if not totals.embedded:
+            return ()
+        embeddings = self.bags.embeddings
+        if embeddings is None:
+            embeddings = np.zeros((len(self.bags), len(totals.vectors)), np.float32)
+        mean, scale = totals.mean_vector(), (SCATTER * totals.vector_variance()) ** -0.5
+        newborn_precision = SCATTER / (1 - SCATTER)
+        precisions = newborn_precision + storylines.embedded
+        prior = CentroidPrior(
+            vectors=(embeddings - mean) * scale,
+            present=np.count_nonzero(embeddings, axis=1) > 0,
+            means=(storylines.vectors - storylines.embedded[:, None] * mean) * scale / precisions[:, None],
+            precisions=1 / (1 / precisions + 1 / DRIFT),
+            newborn_precision=newborn_precision,
+            power=POWER * totals.vector_trust(),
+        )
+        return (prior,)

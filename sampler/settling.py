@@ -1,0 +1,61 @@
+"""An epoch's births and merges, applied to the storylines that came before it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from storyweave.sampler.batch import Batch
+from storyweave.sampler.merges import find_merges
+from storyweave.sampler.placement import Placement
+from storyweave.sampler.rows import row_numbers
+from storyweave.sampler.signatures import joined, with_documents
+from storyweave.sampler.tables import Storylines
+
+_REVIEW_GROWTH = 1.3
+
+
+class Settled(NamedTuple):
+    storylines: Storylines  # without the epoch's documents
+    grown: Storylines  # with them
+    heirs: np.ndarray  # the position among these of each earlier storyline
+    owners: np.ndarray  # and of each document's
+    probabilities: np.ndarray  # [documents] of that storyline
+    merges: np.ndarray  # [merges, 2] the numbers of the absorbed and the kept
+    births: int  # so far
+
+
+def settle(
+    batch: Batch, earlier: Storylines, births: int, inherited: np.ndarray, placement: Placement
+) -> Settled:
+    """`inherited` gives the position in `earlier` of each inherited storyline of `placement`."""
+    old, born = len(earlier), np.arange(placement.probabilities.shape[1] - len(inherited))
+    shape = batch.settings.history, batch.counts.shape[1], len(batch.totals.vectors)
+    storylines = earlier + Storylines.born(births + born, *shape)
+    positions = np.append(inherited, old + born)
+    owners = positions[placement.storylines]
+    grown = with_documents(storylines, owners, batch)
+
+    blocks = np.full(len(storylines), -1)
+    blocks[owners] = placement.blocks
+
+    def cut_by_blocks(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return (first >= old) & (second >= old) & (blocks[first] != blocks[second])
+
+    # Early on, word frequencies mistake the first story for the language, so all are looked at again.
+    documents = np.array([max(batch.totals.documents - len(owners), 1), batch.totals.documents])
+    review = np.ptp(np.floor(np.log(documents) / np.log(_REVIEW_GROWTH))) > 0
+    asking = np.arange(len(storylines)) if review else np.unique(owners)
+    keepers = find_merges(grown, asking, batch, cut_by_blocks if batch.settings.paper else None)
+
+    absorbed = np.flatnonzero(keepers != np.arange(len(keepers)))
+    numbers = storylines.numbers
+    merges = np.stack([numbers[absorbed], numbers[keepers[absorbed]]], axis=1)[absorbed < old]
+    groups = np.unique(keepers, return_inverse=True)[1]
+    if len(absorbed):
+        storylines, positions, owners = joined(storylines, groups), groups[positions], groups[owners]
+        grown = with_documents(storylines, owners, batch)
+
+    rows, chances = row_numbers(placement.probabilities), placement.probabilities
+    agreeing = positions[chances.indices] == owners[rows]
+    probabilities = np.bincount(rows, chances.data * agreeing, len(owners)).clip(0, 1)
+    return Settled(storylines, grown, groups[:old], owners, probabilities, merges, births + len(born))
