@@ -1,19 +1,20 @@
 """Merges between epochs. They are no move in any epoch's posterior, but a decision by a stated rule.
 
-Two storylines merge when `_scores` is positive. A Bayes factor would not do: on real text it tells any two
-large sets of documents apart, since two days of one story never share one distribution.
+Two storylines merge when `merge_scores` is positive. A Bayes factor would not do: on real text it tells
+any two large sets of documents apart, since two days of one story never share one distribution.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from storyweave.corpus.bags import CHANNELS
+from storyweave.sampler.agglomeration import agglomerate, near_pairs
 from storyweave.sampler.batch import Batch
-from storyweave.sampler.rows import channel_sums, row_numbers, with_values
-from storyweave.sampler.signatures import joined
-from storyweave.sampler.similarity import nearest, unit_rows
+from storyweave.sampler.rows import channel_sums, with_values
+from storyweave.sampler.similarity import unit_rows
 from storyweave.sampler.tables import Storylines
 
 
@@ -30,7 +31,6 @@ class Rule(NamedTuple):
 
 
 RULE = Rule()
-_PARTNERS, _CLOSE_TO_ITSELF = 5, 0.08
 _LOCATIONS = CHANNELS.index("locations")
 
 Allowed = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -43,41 +43,14 @@ def find_merges(
 
     The storylines at the positions `asking` look for partners, among those that `allowed` lets them.
     """
-    signatures = unit_rows(storylines.words, batch.rarities)
-    found = nearest(signatures[asking], signatures, _PARTNERS + 1, _CLOSE_TO_ITSELF)
-    pairs = np.stack([asking[row_numbers(found)], found.indices])
-    pairs = pairs[:, (pairs[0] != pairs[1]) & (True if allowed is None else allowed(*pairs))]
-    members, pairs = np.unique(pairs, return_inverse=True)
-    current, groups = storylines[members], np.arange(len(members))
-    to_score = pairs
-    while to_score.size:
-        wishes, own = _best_larger_partners(current, to_score, batch), np.arange(len(current))
-        if (wishes == own).all():
-            break
-        # One whose partner is itself moving waits, and is scored again against the result.
-        targets = np.unique(np.where(wishes[wishes] == wishes, wishes, own), return_inverse=True)[1]
-        current, groups, pairs = joined(current, targets), targets[groups], targets[pairs]
-        pairs = pairs[:, pairs[0] != pairs[1]]
-        to_score = pairs[:, np.isin(pairs, targets[wishes != own]).any(axis=0)]
-    keepers = np.arange(len(storylines))
-    keepers[members] = members[np.unique(groups, return_index=True)[1]][groups]
-    return keepers
+    pairs = near_pairs(unit_rows(storylines.words, batch.rarities), asking)
+    pairs = pairs if allowed is None else pairs[:, allowed(*pairs)]
+    return agglomerate(storylines, pairs, partial(merge_scores, batch=batch))
 
 
-def _best_larger_partners(storylines: Storylines, pairs: np.ndarray, batch: Batch) -> np.ndarray:
-    """For each storyline, the larger one with which it scores best, or itself if no score is positive."""
-    ranks = np.argsort(np.argsort(-storylines.documents, kind="stable"))
-    pairs = np.where(ranks[pairs[0]] > ranks[pairs[1]], pairs, pairs[::-1])
-    smaller, larger = np.divmod(np.unique(pairs[0] * len(ranks) + pairs[1]), len(ranks))
-    scores = _scores(storylines, smaller, larger, batch)
-    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]
-    movers, best = np.unique(smaller[order], return_index=True)
-    partners = np.arange(len(ranks))
-    partners[movers] = larger[order[best]]
-    return partners
-
-
-def _scores(storylines: Storylines, smaller: np.ndarray, larger: np.ndarray, batch: Batch) -> np.ndarray:
+def merge_scores(
+    storylines: Storylines, smaller: np.ndarray, larger: np.ndarray, batch: Batch, allowance: float = 0.0
+) -> np.ndarray:
     totals, counts = batch.totals, storylines.words.sorted_indices()
     weighted = with_values(counts, counts.data * batch.rarities[counts.indices])
     products = channel_sums(weighted[smaller].multiply(weighted[larger]), totals.word_channels)
@@ -97,6 +70,7 @@ def _scores(storylines: Storylines, smaller: np.ndarray, larger: np.ndarray, bat
     same_places = cosine(products[:, _LOCATIONS], squares[:, _LOCATIONS])
     return (
         RULE.constant
+        + allowance
         + RULE.words * np.sqrt(words)
         + RULE.meaning * (words + embedded * totals.vector_trust() * (meaning - words))
         + RULE.smallness / np.sqrt(storylines.documents[smaller])

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from storyweave.sampler.agglomeration import recorded_merges
 from storyweave.sampler.batch import Batch
 from storyweave.sampler.merges import find_merges
 from storyweave.sampler.placement import Placement
 from storyweave.sampler.rows import row_numbers
-from storyweave.sampler.signatures import joined, with_documents
+from storyweave.sampler.signatures import with_documents
 from storyweave.sampler.tables import Storylines
 
 _REVIEW_GROWTH = 1.3
@@ -47,12 +48,10 @@ def settle(
     asking = np.arange(len(storylines)) if review else np.unique(owners)
     keepers = find_merges(grown, asking, batch, cut_by_blocks if batch.settings.paper else None)
 
-    absorbed = np.flatnonzero(keepers != np.arange(len(keepers)))
-    numbers = storylines.numbers
-    merges = np.stack([numbers[absorbed], numbers[keepers[absorbed]]], axis=1)[absorbed < old]
+    merges = recorded_merges(storylines.numbers, keepers, old)
     groups = np.unique(keepers, return_inverse=True)[1]
-    if len(absorbed):
-        storylines, positions, owners = joined(storylines, groups), groups[positions], groups[owners]
+    if groups.max() + 1 < len(groups):
+        storylines, positions, owners = storylines.joined(groups), groups[positions], groups[owners]
         grown = with_documents(storylines, owners, batch)
 
     rows, chances = row_numbers(placement.probabilities), placement.probabilities

@@ -1,4 +1,4 @@
-"""Keeping storylines' signatures: adding documents, joining those that merge, and forgetting."""
+"""Keeping storylines' signatures: adding documents, and forgetting."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ import numpy as np
 from storyweave.sampler.batch import Batch
 from storyweave.sampler.rows import channel_sums, keep_largest, summing_matrix, with_values
 from storyweave.sampler.settings import Settings
-from storyweave.sampler.tables import NEVER, Storylines, Totals
+from storyweave.sampler.tables import Storylines, Totals
 
 SIGNATURE_WORDS = 128
 DISCOUNT = 0.97  # for each epoch in which the storyline has documents
@@ -51,16 +51,3 @@ def with_documents(storylines: Storylines, owners: np.ndarray, batch: Batch) -> 
         embedded=embedded,
         last_epochs=np.where(sizes > 0, batch.epoch, storylines.last_epochs),
     )
-
-
-def joined(storylines: Storylines, groups: np.ndarray) -> Storylines:
-    """One storyline for each group (0, 1, ...), with the number and the weights of its oldest member."""
-    oldest = np.unique(groups, return_index=True)[1]
-    summing = summing_matrix(groups, len(oldest))
-    last_epochs = np.full(len(oldest), NEVER)
-    np.maximum.at(last_epochs, groups, storylines.last_epochs)
-    summed = {
-        name: summing @ getattr(storylines, name)
-        for name in ("words", "lengths", "documents", "vectors", "embedded")
-    }
-    return replace(storylines[oldest], last_epochs=last_epochs, **summed)

@@ -27,7 +27,7 @@ def nearest(
     asked[queries.indices] = True
     index = keep_largest(keep_values(targets, asked[targets.indices]).T.tocsr(), _POSTINGS)
     parts = []
-    for start in range(0, queries.shape[0], _QUERIES_AT_ONCE):
+    for start in range(0, max(queries.shape[0], 1), _QUERIES_AT_ONCE):
         products = queries[start : start + _QUERIES_AT_ONCE] @ index
         lengths = np.diff(products.indptr)
         if products.nnz:

@@ -1,13 +1,13 @@
 """The tables that one epoch hands to the next. They hold plain arrays, and are never changed in place."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 
 from storyweave.corpus.bags import CHANNELS, Bags
-from storyweave.sampler.rows import with_width
+from storyweave.sampler.rows import summing_matrix, with_width
 
 NEVER = -(2**60)  # the last epoch of a storyline that has had no documents
 # Word statistics count imagined documents, which share no word with any other.
@@ -36,6 +36,26 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Clusters(Table):
+    """Sets of documents, oldest first."""
+
+    SUMS: ClassVar[tuple[str, ...]]  # the columns that add up when rows are joined
+
+    documents: np.ndarray
+    numbers: np.ndarray  # ascending, and never reused
+    last_epochs: np.ndarray
+
+    def joined(self, groups: np.ndarray) -> Self:
+        """One row for each group (0, 1, ...), with the other columns of its oldest member."""
+        oldest = np.unique(groups, return_index=True)[1]
+        summing = summing_matrix(groups, len(oldest))
+        last_epochs = np.full(len(oldest), NEVER)
+        np.maximum.at(last_epochs, groups, self.last_epochs)
+        sums = {name: summing @ getattr(self, name) for name in self.SUMS}
+        return replace(self[oldest], last_epochs=last_epochs, **sums)
+
+
+@dataclass(frozen=True)
 class Events(Table):
     """Posterior means of storylines in the recent epochs in which they had documents.
 
@@ -57,19 +77,18 @@ class Events(Table):
 
 
 @dataclass(frozen=True)
-class Storylines(Table):
+class Storylines(Clusters):
     """Every storyline that can still get documents, oldest first, each with a signature of fixed size.
 
-    The signature (`words` to `embedded`) sums the storyline's documents, the older ones discounted. It is
+    The signature (the columns in `SUMS`) sums the storyline's documents, the older ones discounted. It is
     what finds a storyline, what merges compare, and the prior of one that wakes.
     """
 
+    SUMS: ClassVar = ("words", "documents", "lengths", "vectors", "embedded")
+
     lengths: np.ndarray  # [storylines, channels] tokens, those pruned from `words` included
-    documents: np.ndarray
     vectors: np.ndarray  # [storylines, dimensions] the sum of embeddings, not centred
     embedded: np.ndarray  # how many embeddings that sum holds
-    numbers: np.ndarray  # ascending, and never reused
-    last_epochs: np.ndarray
     content_multipliers: np.ndarray  # [storylines, channels, sources] own μ over the corpus-wide μ
     popularity_tables: np.ndarray  # [storylines, 2, lags] discounted tables, observed and expected
 

@@ -1,0 +1,59 @@
+"""The level above stories: related stories, joined by the merge rule with a lower bar."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from storyweave.sampler.agglomeration import best_larger_partners, near_pairs, recorded_merges
+from storyweave.sampler.batch import Batch
+from storyweave.sampler.merges import merge_scores
+from storyweave.sampler.similarity import unit_rows
+from storyweave.sampler.tables import Storylines
+
+ALLOWANCE = 1.0  # how far below 0 the merge score of related stories can be
+
+
+@dataclass(frozen=True)
+class Themes:
+    """The theme of each remembered story. A theme has the number of its oldest story."""
+
+    stories: np.ndarray
+    themes: np.ndarray
+
+    @classmethod
+    def empty(cls) -> "Themes":
+        return cls(np.zeros(0, np.int64), np.zeros(0, np.int64))
+
+    def of(self, stories: np.ndarray) -> np.ndarray:
+        """A story that is not known is its own theme."""
+        known = np.isin(stories, self.stories)
+        themes = stories.copy()
+        themes[known] = self.themes[np.searchsorted(self.stories, stories[known])]
+        return themes
+
+
+def with_epoch(
+    earlier: Themes, storylines: Storylines, batch: Batch, story_merges: np.ndarray
+) -> tuple[Themes, np.ndarray]:
+    """The themes of `storylines`, as an epoch has left them, and the merges of earlier themes."""
+    themes = earlier.of(storylines.numbers)
+    # Only a theme's largest story can lead it into another, or chains of side stories would join all.
+    by_size = np.argsort(-storylines.documents, kind="stable")
+    leaders = by_size[np.unique(themes[by_size], return_index=True)[1]]
+    asking = leaders[storylines.last_epochs[leaders] == batch.epoch]
+    pairs = near_pairs(unit_rows(storylines.words, batch.rarities), asking)
+    members, pairs = np.unique(pairs[:, themes[pairs[0]] != themes[pairs[1]]], return_inverse=True)
+    scores = partial(merge_scores, batch=batch, allowance=ALLOWANCE)
+    links = np.stack([members, members[best_larger_partners(storylines[members], pairs, scores)]])
+    links = np.hstack([themes[links[:, np.isin(members, leaders)]], earlier.of(story_merges).T])
+
+    numbers = np.unique(np.append(themes, links))
+    graph = sparse.coo_array((np.ones(links.shape[1]), np.searchsorted(numbers, links)), (len(numbers),) * 2)
+    groups = connected_components(graph, directed=False)[1]
+    keepers = np.unique(groups, return_index=True)[1][groups]
+    old = np.count_nonzero(numbers <= earlier.themes.max(initial=-1))
+    after = Themes(storylines.numbers, numbers[keepers[np.searchsorted(numbers, themes)]])
+    return after, recorded_merges(numbers, keepers, old)
