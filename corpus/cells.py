@@ -18,12 +18,15 @@ TOO_LONG = f"longer than the limit of {MAX_CHARACTERS:,} characters"
 TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
 # Lists travel as one string, joined by this: Polars splits far faster than it takes Python lists.
 WORD_BREAK = "\x1f"
+VECTOR_TYPE = np.dtype("<f4")
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")  # as the "surrogateescape" handler leaves one
 _NESTED = (list, tuple, dict, np.ndarray)
 
 
 def cell_text(column: str, value: Any) -> str | None:
     """The value as text; None where it is missing or blank."""
+    if column == "embedding":
+        return _packed_vector(value)
     if column in CHANNELS:
         text = _joined_words(value)
     elif isinstance(value, str):
@@ -66,6 +69,26 @@ def _limited(value: Any, levels: int) -> Any:
     if isinstance(value, dict):
         return {str(key): _limited(item, levels - 1) for key, item in value.items()}
     return [_limited(item, levels - 1) for item in value]
+
+
+def _packed_vector(value: Any) -> str | None:
+    """The numbers as VECTOR_TYPE in hexadecimal, which is the same for every format that can hold them."""
+    if not isinstance(value, _NESTED):
+        value = (_as_text(value) or "[]").strip() or "[]"
+        if len(value) > MAX_CHARACTERS:
+            raise ValueError(TOO_LONG)
+    try:
+        if isinstance(value, str):  # pandas writes an array without commas
+            inside = value[1:-1] if (value[0], value[-1]) == ("[", "]") else "?"
+            value = [float(number) for number in inside.split("," if "," in inside else None)]
+        numbers = np.asarray(value)
+        if numbers.ndim != 1 or numbers.dtype.kind not in "fiu":
+            raise ValueError
+    except ValueError:
+        raise ValueError(f"{str(value)[:40]!r} is not a list of numbers such as [0.12, -0.5]") from None
+    if not (np.abs(numbers, dtype=float) <= np.finfo(VECTOR_TYPE).max).all():
+        raise ValueError("a value is not a number, is infinite or is too large")
+    return (numbers.astype(VECTOR_TYPE) + 0).tobytes().hex() or None  # adding 0 turns -0.0 into 0.0
 
 
 def _joined_words(value: Any) -> str | None:

@@ -1,4 +1,4 @@
-"""Which input column is the id, the date, the title, the text or a list of words."""
+"""Which input column is the id, the date, the title, the text, a list of words or the embedding."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -18,6 +18,7 @@ USUAL_NAMES = {
     "persons": "persons",
     "organizations": "organizations organisations",
     "keywords": "keywords",
+    "embedding": "embedding embeddings",
 }
 CONTENT = ("title", "text", *CHANNELS)
 
@@ -38,6 +39,7 @@ class Columns:
             "date": options.date_column,
             "title": options.title_column,
             "text": options.text_column,
+            "embedding": options.embedding_column,
         } | ({label: label} if label else {})
         self._named = {role: name for role, name in named.items() if name}
         taken = {plain(name) for name in self._named.values()}

@@ -91,6 +91,7 @@ def canonical_order(documents: pl.DataFrame, epochs: pl.Series) -> np.ndarray:
     """
     if documents["date"].has_nulls():
         return np.arange(len(documents), dtype=np.int64)
-    content = pl.Series(fingerprints(documents, CONTENT), dtype=pl.Binary)
+    evidence = [name for name in documents.columns if name in (*CONTENT, "embedding")]
+    content = pl.Series(fingerprints(documents, evidence), dtype=pl.Binary)
     keys = documents.select("date", "id").with_columns(epoch=epochs, content=content)
     return keys.select(pl.arg_sort_by("epoch", "date", "content", "id").cast(pl.Int64)).to_series().to_numpy()

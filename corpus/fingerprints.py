@@ -5,7 +5,7 @@ from hashlib import blake2b
 
 import polars as pl
 
-from storyweave.corpus.cells import WORD_BREAK
+from storyweave.corpus.cells import VECTOR_TYPE, WORD_BREAK
 from storyweave.corpus.columns import plain
 from storyweave.corpus.formats import BATCH_ROWS
 
@@ -25,8 +25,18 @@ def fingerprints(documents: pl.DataFrame, columns: Iterable[str]) -> list[bytes]
 def _field(documents: pl.DataFrame, name: str) -> pl.Expr:
     # By position, because Polars takes a name such as "*" for a pattern.
     column, dtype = pl.nth(documents.get_column_index(name)), documents.schema[name]
-    if dtype == pl.List:
+    if name == "embedding":  # by its bits: how a number is printed may change
+        text = column.map_batches(_hexadecimal, pl.String)
+    elif dtype == pl.List:
         text = column.cast(pl.List(pl.String)).list.join(WORD_BREAK)
     else:
         text = (column.dt.epoch("us") if dtype == pl.Datetime else column).cast(pl.String)
     return pl.concat_str(pl.lit(plain(name)), text.str.len_bytes().cast(pl.String), text, separator=":")
+
+
+def _hexadecimal(vectors: pl.Series) -> pl.Series:
+    texts = [
+        None if vector is None else vector.to_numpy().astype(VECTOR_TYPE).tobytes().hex()
+        for vector in vectors
+    ]
+    return pl.Series(texts, dtype=pl.String)

@@ -23,6 +23,10 @@ class Lexicon:
     case_votes: pl.DataFrame = field(default_factory=empty_tally)
     type_votes: pl.DataFrame = field(default_factory=empty_tally)
     alias_votes: pl.DataFrame = field(default_factory=empty_tally)
+    # Where the embeddings come from, once an epoch has had any.
+    embedding_source: pl.DataFrame = field(
+        default_factory=lambda: pl.DataFrame(schema={"source": pl.String, "length": pl.UInt32})
+    )
     # How many sentences with each name a statistical tagger has read.
     shown_to_tagger: pl.DataFrame = field(
         default_factory=lambda: pl.DataFrame(schema={"name": pl.String, "sentences": pl.UInt32})

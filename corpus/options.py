@@ -18,6 +18,7 @@ class ReadOptions:
     date_column: str | None = None
     title_column: str | None = None
     text_column: str | None = None
+    embedding_column: str | None = None
     words: str | None = None  # one of WORD_SOURCES, for a row that has both
     date_order: str | None = None  # one of DATE_ORDERS, for dates such as 05/03/2024
     time_zone: str = "UTC"  # of dates that state none

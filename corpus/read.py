@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from storyweave.corpus.bags import CHANNELS
-from storyweave.corpus.cells import WORD_BREAK, cell_text
+from storyweave.corpus.cells import VECTOR_TYPE, WORD_BREAK, cell_text
 from storyweave.corpus.columns import USUAL_NAMES, Columns
 from storyweave.corpus.dates import DateOrderError, parse_dates
 from storyweave.corpus.errors import InputError
@@ -34,7 +35,7 @@ class SkippedRow(NamedTuple):
 
 @dataclass(frozen=True)
 class Documents:
-    """The frame holds id, date, title, text and the four lists, then the other columns as text."""
+    """The frame holds id, date, title, text, the four lists and embedding, then the other columns as text."""
 
     frame: pl.DataFrame
     skipped: list[SkippedRow]
@@ -87,7 +88,7 @@ class _Reader:
         frame = _concat(frames)
         if frame["date"].count() and not self.columns.label:
             frame = self._reject(frame, frame["date"].is_null(), "no date, although other rows have one")
-        frame = self._without_repeats(self._with_ids(frame))
+        frame = self._without_repeats(self._with_ids(self._with_one_length(frame)))
         self.skipped.sort(key=lambda skipped: (self.files.index(skipped.file), skipped.row))
         return frame
 
@@ -147,6 +148,15 @@ class _Reader:
         ]
         return self._reject(frame.with_columns(date=dates), unread, causes)
 
+    def _with_one_length(self, frame: pl.DataFrame) -> pl.DataFrame:
+        lengths = frame["embedding"].list.len()
+        usual = lengths.drop_nulls().mode().max()
+        odd = lengths.is_not_null() & lengths.ne_missing(usual)
+        causes = [
+            f"its embedding has {length} numbers, and others have {usual!s}" for length in lengths.filter(odd)
+        ]
+        return self._reject(frame, odd, causes)
+
     @staticmethod
     def _with_ids(frame: pl.DataFrame) -> pl.DataFrame:
         if not frame["id"].has_nulls():
@@ -205,7 +215,17 @@ def _to_frame(rows: list[dict[str, Any]]) -> pl.DataFrame:
     )
     # As categories, a word takes 4 bytes instead of 16 or more.
     words = pl.col(CHANNELS).str.split(WORD_BREAK)
-    return frame.with_columns(words.list.filter(pl.element() != "").cast(pl.List(pl.Categorical)))
+    return frame.with_columns(
+        words.list.filter(pl.element() != "").cast(pl.List(pl.Categorical)),
+        embedding=_unpack_vectors(frame["embedding"]),
+    )
+
+
+def _unpack_vectors(packed: pl.Series) -> pl.Series:
+    vectors = [
+        text and pl.Series(np.frombuffer(bytes.fromhex(text), VECTOR_TYPE)) for text in packed.to_list()
+    ]
+    return pl.Series(vectors, dtype=pl.List(pl.Float32))
 
 
 def _concat(frames: list[pl.DataFrame]) -> pl.DataFrame:

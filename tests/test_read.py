@@ -69,7 +69,7 @@ SAVED_FORMS = {
 @pytest.mark.parametrize("form", SAVED_FORMS)
 def test_saved_forms_give_the_same_documents(read, form):
     frame = read(SAVED_FORMS[form]).frame
-    assert frame.columns == [*NAMES, *CHANNELS]
+    assert frame.columns == [*NAMES, *CHANNELS, "embedding"]
     assert frame.select(NAMES).rows() == ROWS
 
 

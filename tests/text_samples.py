@@ -14,6 +14,7 @@ from storyweave.corpus.prepare import Lexicon, prepare
 _SCHEMA = pl.Schema(
     {"epoch": pl.Int64(), "title": pl.String(), "text": pl.String()}
     | dict.fromkeys(CHANNELS, pl.List(pl.String))
+    | {"embedding": pl.List(pl.Float32)}
 )
 
 

@@ -1,0 +1,39 @@
+"""The default document embeddings, from the token vectors inside the `wordllama` wheel."""
+
+from functools import cache
+from importlib.metadata import distribution
+
+import numpy as np
+import polars as pl
+from safetensors.numpy import load_file
+from scipy import sparse
+from tokenizers import Tokenizer
+
+from storyweave.corpus.embeddings import DIMENSIONS, unit_rows
+
+
+def embed(counts: sparse.csr_array, labels: pl.Series) -> np.ndarray:
+    """[documents, DIMENSIONS] the unit-length sum of each row's words and names, or zeros."""
+    used = np.zeros(len(labels), bool)
+    used[counts.indices] = True
+    used &= labels.str.contains(r"\p{L}").to_numpy()  # the model sees a number as mere digits
+    return unit_rows(counts[:, used].astype(np.float32) @ _word_vectors(labels.filter(used).to_list()))
+
+
+def _word_vectors(words: list[str]) -> np.ndarray:
+    tokenizer, vectors = _model()
+    pieces = [tokenizer.encode(word, add_special_tokens=False).ids for word in words]
+    columns = np.array([piece for word in pieces for piece in word], np.int32)
+    row_starts = np.cumsum([0, *map(len, pieces)])
+    ones = np.ones(len(columns), np.float32)
+    return sparse.csr_array((ones, columns, row_starts), shape=(len(words), len(vectors))) @ vectors
+
+
+@cache
+def _model() -> tuple[Tokenizer, np.ndarray]:
+    # The files are read directly: wordllama's own loader looks for its tokenizer on the network.
+    locate = distribution("wordllama").locate_file
+    tokenizer = Tokenizer.from_file(str(locate("wordllama/tokenizers/l2_supercat_tokenizer_config.json")))
+    weights = load_file(str(locate("wordllama/weights/l2_supercat_256.safetensors")))["embedding.weight"]
+    # The 256 dimensions were trained so that any leading part stands alone.
+    return tokenizer, weights[:, :DIMENSIONS].astype(np.float32)
