@@ -20,6 +20,8 @@ BACKGROUND = -1  # the slot of the background
 SWITCHED = -1  # the channel whose tokens may come from the background
 BATCH_AXIS = "blocks"
 _SCAN_LENGTH = 8
+# Handing steps of a few microseconds to other threads costs more than it saves; blocks use the cores instead.
+ONE_THREAD = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
 
 
 class Block(NamedTuple):
@@ -94,13 +96,7 @@ def tally(block: Block, state: State) -> Counts:
     background = background_tokens(block, state)
     words = empty.words.at[block.words, row_slots].add(state.topical)
     totals = empty.totals.T.at[state.slots].add(topical_lengths(block, state)).T
-    centroids = tuple(
-        Centroids.of(
-            channel.prior.sums.at[state.slots].add((placed * channel.present)[:, None] * channel.vectors),
-            channel.prior.precisions.at[state.slots].add(placed * channel.present),
-        )
-        for channel in block.centroid_channels
-    )
+    centroids = tuple(channel.tally(state.slots) for channel in block.centroid_channels)
     return Counts(
         words.at[block.words, BACKGROUND].add(background),
         totals.at[SWITCHED, BACKGROUND].add(background.sum()),

@@ -35,19 +35,19 @@ class Centroids(NamedTuple):
         return cls(sums, precisions, (sums * sums).sum(axis=-1))
 
     def add(self, slot: Array, vector: Array, sign: Array) -> "Centroids":
-        """Observe `vector` in `slot` (sign 1), forget it (-1) or do nothing (0)."""
+        """Observe `vector` in `slot`, `sign` times; a negative sign forgets it."""
         row = Centroids.of(self.sums[slot] + sign * vector, self.precisions[slot] + sign)
         return Centroids(
             *(lax.dynamic_update_index_in_dim(*pair, slot, 0) for pair in zip(self, row, strict=True))
         )
 
-    def log_predictive(self, vector: Array) -> Array:
-        """[slots] log density of one more vector, up to a constant that all slots share."""
+    def log_predictive(self, vector: Array, count: Array | float = 1.0) -> Array:
+        """[slots] log density of `count` more vectors with this mean, up to a constant that slots share."""
         products = jnp.dot(self.sums, vector, precision="highest")
         distances = (vector * vector).sum() + (
             self.squares / self.precisions - 2 * products
         ) / self.precisions
-        variances = 1.0 + 1.0 / self.precisions
+        variances = 1.0 / count + 1.0 / self.precisions
         return -0.5 * (distances / variances + vector.size * jnp.log(variances))
 
 
@@ -58,6 +58,12 @@ class CentroidChannel(NamedTuple):
     present: Array  # [documents] 1.0, or 0.0 for a document without an embedding
     prior: Centroids
     power: Array  # the exponent of this channel's marginal likelihood
+
+    def tally(self, slots: Array) -> Centroids:
+        """The beliefs when each document is in this slot, or in none for -1."""
+        weights = (slots >= 0) * self.present
+        sums = self.prior.sums.at[slots].add(weights[:, None] * self.vectors)
+        return Centroids.of(sums, self.prior.precisions.at[slots].add(weights))
 
     def log_likelihood(self, centroids: Centroids, document: Array) -> Array:
         return self.power * self.present[document] * centroids.log_predictive(self.vectors[document])

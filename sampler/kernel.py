@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from storyweave.sampler.block import BATCH_AXIS, Block, State, Variant
+from storyweave.sampler.block import BATCH_AXIS, ONE_THREAD, Block, State, Variant
 from storyweave.sampler.gibbs import sweep
 from storyweave.sampler.split_merge import split_merge
 
@@ -25,11 +25,7 @@ class Schedule(NamedTuple):
     placing: bool = True  # otherwise each document is scored against the priors alone
 
 
-# Handing steps of a few microseconds to other threads costs more than it saves; blocks use the cores instead.
-_ONE_THREAD = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
-
-
-@partial(jax.jit, static_argnames=("repeats", "batched"), compiler_options=_ONE_THREAD)
+@partial(jax.jit, static_argnames=("repeats", "batched"), compiler_options=ONE_THREAD)
 def advance(
     seed: Array, block: Block, state: State, schedule: Schedule, *, repeats: bool, batched: bool = False
 ) -> tuple[State, Array]:

@@ -50,7 +50,7 @@ class Packed:
 
     def unplaced(self) -> State:
         slots = np.full(self.shape.documents, -1, np.int32)
-        return _as(State, slots, np.zeros(self.block.words.shape, np.float32), np.False_)
+        return record(State, slots, np.zeros(self.block.words.shape, np.float32), np.False_)
 
     def topical(self, state: State) -> sparse.csr_array:
         """The counts that the documents give their storylines."""
@@ -94,31 +94,31 @@ def pack(
         return rows.reshape(shape.rows, width)
 
     def per_slot(values: np.ndarray) -> np.ndarray:
-        columns = _pad(values[storylines], shape.slots, np.float32, priors.newborn)
+        columns = padded(values[storylines], shape.slots, np.float32, priors.newborn)
         columns[-1, KEYWORDS] = priors.background
         return np.ascontiguousarray(columns.T)
 
     entries = np.repeat(np.arange(counts.nnz), counts.data)
-    block = _as(
+    block = record(
         Block,
         words=per_token(local[counts.indices][entries], np.int32),
         occurrences=per_token(counts.data[entries], np.float32),
         repeats=per_token(np.arange(len(entries)) - (ends - counts.data)[entries], np.float32),
-        row_documents=_pad(np.repeat(np.arange(len(documents)), row_counts), shape.rows, np.int32),
-        first_rows=_pad(first_rows, shape.documents, np.int32),
-        row_counts=_pad(row_counts, shape.documents, np.int32),
-        lengths=_pad(lengths, shape.documents, np.float32),
+        row_documents=padded(np.repeat(np.arange(len(documents)), row_counts), shape.rows, np.int32),
+        first_rows=padded(first_rows, shape.documents, np.int32),
+        row_counts=padded(row_counts, shape.documents, np.int32),
+        lengths=padded(lengths, shape.documents, np.float32),
         size=np.int32(len(documents)),
-        word_channels=_pad(
+        word_channels=padded(
             np.insert(priors.word_channels[vocabulary], 0, KEYWORDS), shape.vocabulary, np.int32
         ),
-        base=_pad(np.append(1.0, priors.base[vocabulary]), shape.vocabulary, np.float32, 1.0),
-        prior_words=_pad(prior_words[shared], shape.entries, np.int32),
-        prior_slots=_pad(row_numbers(inherited)[shared], shape.entries, np.int32),
-        prior_values=_pad(inherited.data[shared], shape.entries, np.float32),
+        base=padded(np.append(1.0, priors.base[vocabulary]), shape.vocabulary, np.float32, 1.0),
+        prior_words=padded(prior_words[shared], shape.entries, np.int32),
+        prior_slots=padded(row_numbers(inherited)[shared], shape.entries, np.int32),
+        prior_values=padded(inherited.data[shared], shape.entries, np.float32),
         base_weights=per_slot(priors.base_weights),
         concentrations=per_slot(priors.concentrations),
-        popularity=_pad(priors.popularity[storylines], shape.slots, np.float32),
+        popularity=padded(priors.popularity[storylines], shape.slots, np.float32),
         birth_weight=np.float32(priors.birth_weight),
         switch_prior=priors.switch.astype(np.float32),
         centroid_channels=tuple(
@@ -143,23 +143,23 @@ def _shape(family: Family, needed: Shape) -> Shape:
 def _centroids(
     prior: CentroidPrior, documents: np.ndarray, storylines: np.ndarray, shape: Shape
 ) -> CentroidChannel:
-    precisions = _pad(prior.precisions[storylines], shape.slots, np.float32, prior.newborn_precision)
-    sums = _pad(prior.means[storylines], shape.slots, np.float32) * precisions[:, None]
-    return _as(
+    precisions = padded(prior.precisions[storylines], shape.slots, np.float32, prior.newborn_precision)
+    sums = padded(prior.means[storylines], shape.slots, np.float32) * precisions[:, None]
+    return record(
         CentroidChannel,
-        _pad(prior.vectors[documents], shape.documents, np.float32),
-        _pad(prior.present[documents], shape.documents, np.float32),
-        _as(Centroids, sums, precisions, (sums * sums).sum(axis=1)),
+        padded(prior.vectors[documents], shape.documents, np.float32),
+        padded(prior.present[documents], shape.documents, np.float32),
+        record(Centroids, sums, precisions, (sums * sums).sum(axis=1)),
         np.float32(prior.power),
     )
 
 
-def _pad(values: np.ndarray, length: int, dtype: type, fill: float | np.ndarray = 0) -> np.ndarray:
-    padded: np.ndarray = np.empty((length, *values.shape[1:]), dtype)
-    padded[: len(values)], padded[len(values) :] = values, fill
-    return padded
+def padded(values: np.ndarray, length: int, dtype: type, fill: float | np.ndarray = 0) -> np.ndarray:
+    longer: np.ndarray = np.empty((length, *values.shape[1:]), dtype)
+    longer[: len(values)], longer[len(values) :] = values, fill
+    return longer
 
 
-def _as(kind: Any, *values: Any, **named: Any) -> Any:
+def record(kind: Any, *values: Any, **named: Any) -> Any:
     """A kernel's argument from NumPy arrays, which `jit` moves to the device itself."""
     return kind(*values, **named)

@@ -2,9 +2,11 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import NamedTuple
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -12,7 +14,7 @@ from scipy import sparse
 from scipy.special import softmax
 
 from storyweave.sampler.block import State
-from storyweave.sampler.kernel import Schedule, advance
+from storyweave.sampler.kernel import advance
 from storyweave.sampler.packing import Packed, pack
 from storyweave.sampler.partition import Job, Plan
 from storyweave.sampler.rows import summing_matrix
@@ -30,6 +32,7 @@ class Outcome(NamedTuple):
     topical: sparse.csr_array  # [documents, words]
     scores: np.ndarray  # [documents, slots] unnormalised log probabilities
     overflowed: bool
+    links: np.ndarray | None = None  # [documents] the dd-CRP's
 
     @classmethod
     def of(cls, packed: Packed, state: State, scores: np.ndarray) -> "Outcome":
@@ -48,7 +51,20 @@ class Placement:
     blocks: np.ndarray  # [documents]
 
 
-def run_blocks(plan: Plan, schedule: Schedule, settings: Settings, epoch: int) -> list[Outcome]:
+class Kernel(NamedTuple):
+    """What differs between the models when their blocks are run."""
+
+    advance: Callable[..., Any]  # seed, block, state and schedule to state and scores
+    prepare: Callable[[int, Packed], tuple[Any, Any]]  # a job's number and packing to its block and state
+    read: Callable[[Packed, Any, np.ndarray], Outcome]
+
+
+D2SEM = Kernel(advance, lambda _, packed: (packed.block, packed.unplaced()), Outcome.of)
+
+
+def run_blocks(
+    plan: Plan, schedule: tuple, settings: Settings, epoch: int, kernel: Kernel = D2SEM
+) -> list[Outcome]:
     """Sample the blocks independently. One that runs out of slots is run again, whole, with more."""
     device = jax.devices(settings.device)[0]
     jobs, outcomes = list(plan.jobs), {}
@@ -64,8 +80,10 @@ def run_blocks(plan: Plan, schedule: Schedule, settings: Settings, epoch: int) -
     def run_alone(number: int) -> Outcome:
         packed = pack_job(number)
         with jax.default_device(device):
-            result = advance(seed(number), packed.block, packed.unplaced(), schedule, repeats=packed.repeats)
-        return Outcome.of(packed, *jax.device_get(result))
+            result = kernel.advance(
+                seed(number), *kernel.prepare(number, packed), schedule, repeats=packed.repeats
+            )
+        return kernel.read(packed, *jax.device_get(result))
 
     while pending := [number for number in range(len(jobs)) if number not in outcomes]:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -75,9 +93,8 @@ def run_blocks(plan: Plan, schedule: Schedule, settings: Settings, epoch: int) -
                 results = list(pool.map(run_alone, pending))
             else:
                 with jax.default_device(device):
-                    results = run_together(
-                        [seed(n) for n in pending], list(pool.map(pack_job, pending)), schedule
-                    )
+                    blocks = list(pool.map(pack_job, pending))
+                    results = run_together(list(map(seed, pending)), blocks, schedule, kernel, pending)
         for number, outcome in zip(pending, results, strict=True):
             if outcome.overflowed:
                 job = jobs[number]
@@ -87,9 +104,15 @@ def run_blocks(plan: Plan, schedule: Schedule, settings: Settings, epoch: int) -
     return [outcomes[number] for number in range(len(jobs))]
 
 
-def run_together(seeds: list[np.ndarray], blocks: list[Packed], schedule: Schedule) -> list[Outcome]:
-    """Blocks of one shape side by side, since a scan of tiny steps starves a GPU."""
-    by_shape, outcomes = defaultdict(list), {}
+def run_together(
+    seeds: list[np.ndarray],
+    blocks: list[Packed],
+    schedule: tuple,
+    kernel: Kernel = D2SEM,
+    jobs: Sequence[int] | None = None,
+) -> list[Outcome]:
+    """Blocks of one shape side by side, since a scan of tiny steps starves a GPU. `jobs` numbers them."""
+    by_shape, outcomes, jobs = defaultdict(list), {}, jobs or range(len(blocks))
     for number, packed in enumerate(blocks):
         by_shape[packed.shape, packed.repeats].append(number)
     for (shape, repeats), numbers in by_shape.items():
@@ -97,12 +120,28 @@ def run_together(seeds: list[np.ndarray], blocks: list[Packed], schedule: Schedu
         for start in range(0, len(numbers), most):
             batch = numbers[start : start + most]
             size = min(most, next(size for size in _GPU_BATCHES if size >= len(batch)))
-            arguments = [(seeds[n], blocks[n].block, blocks[n].unplaced()) for n in np.resize(batch, size)]
+            arguments = [(seeds[n], *kernel.prepare(jobs[n], blocks[n])) for n in np.resize(batch, size)]
             stacked = jax.tree.map(lambda *values: np.stack(values), *arguments)
-            states, scores = jax.device_get(advance(*stacked, schedule, repeats=repeats, batched=True))
+            results = jax.device_get(kernel.advance(*stacked, schedule, repeats=repeats, batched=True))
             for row, number in enumerate(batch):
-                outcomes[number] = Outcome.of(blocks[number], State(*(x[row] for x in states)), scores[row])
+                outcomes[number] = kernel.read(blocks[number], *jax.tree.map(itemgetter(row), results))
     return [outcomes[number] for number in range(len(blocks))]
+
+
+def likeliest(plan: Plan, outcomes: list[Outcome], numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of documents that were only scored: the best one of `numbers`, or -1 for a birth, and its probability.
+
+    `numbers` names the rows of the priors.
+    """
+    best, probabilities = np.full(plan.counts.shape[0], -1), np.ones(plan.counts.shape[0])
+    for job, outcome in zip(plan.jobs, outcomes, strict=True):
+        # The first free slot is a birth. Other documents' candidates are masked, so the batch plays no part.
+        asked = np.ones((len(job.documents), len(job.storylines) + 1))
+        asked[:, :-1] = plan.candidates[job.documents][:, job.storylines].toarray() > 0
+        scores = np.where(asked, outcome.scores[:, : asked.shape[1]], -np.inf)
+        best[job.documents] = np.append(numbers[job.storylines], -1)[scores.argmax(axis=1)]
+        probabilities[job.documents] = softmax(scores, axis=1).max(axis=1)
+    return best, probabilities
 
 
 def join_blocks(plan: Plan, outcomes: list[Outcome]) -> Placement:
