@@ -106,7 +106,7 @@ def report_agreement(folder: Path, half: int, cache: Path, errors: bool) -> None
         documents = read(folder / f"{corpus}.jsonl.gz")
         sample = np.random.default_rng(SEED).permutation(len(documents))[half * size :][:size]
         reference = model_labels(documents, sample, cache / f"{corpus}-{half}.parquet")
-        everywhere, _ = find_names(Text.of(documents), Lexicon())
+        everywhere, _ = find_names(*Text.of(documents, Lexicon()))
         mentions = everywhere.filter(pl.col("document").is_in(sample))
         names, ours = compare(reference, mentions), compare(mentions, reference)
         found = names.filter("found")

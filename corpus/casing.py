@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from storyweave.corpus.gazetteer import places
 from storyweave.corpus.text import Text
 from storyweave.corpus.votes import count_votes
-from storyweave.corpus.word_lists import MINOR_WORDS
+from storyweave.corpus.word_lists import GERMAN_DETERMINERS, GIVEN_NAMES, MINOR_WORDS
 
 _DICTIONARY_VOTES = 2  # for lower case, given to each ordinary English word
-_OPENING_MARKS = list(':"“‘`|•—–#[>')
+_OPENING_MARKS = list(':"“‘„«¿¡`|•—–#[>')
 
 
 @dataclass(frozen=True)
@@ -30,17 +31,30 @@ def read_casing(text: Text, tally: pl.DataFrame) -> tuple[Casing, pl.DataFrame]:
     uncapitalised = (text.count_in_sentence(capital) == 0)[text.sentence]
     shouted = text["upper"] & common & (text["length"] > 3)
     telling = content & ~(headline | opening | uncapitalised | shouted)
+    doubtful, noun = _german_nouns(text)
 
-    usage = count_votes(_votes(text, np.flatnonzero(telling)), tally, _priors(text))
+    votes = _votes(text, np.flatnonzero(telling), capital & ~noun)
+    usage = count_votes(votes.drop("common"), tally, _priors(votes))
     # Posts write "obama" among capitals, but an ordinary word in lower case is taken at face value.
-    unclear = ~telling | (lower & ~common)
+    unclear = ~telling | (lower & ~common) | doubtful
     asked = np.flatnonzero(unclear & content)
     usual = usage.choice(text.strings("word", asked), text.epoch_at(asked))
-    unheard_of = text["place"] | (capital & ~common & text["latin"] & ~text.foreign)
+    unheard_of = text["place"] | (capital & ~common & text["checked"])
     proper = telling & capital
     proper[asked] = np.where(usual.is_null(), unheard_of[asked], usual.eq_missing("capital"))
     proper |= capital & text["place"] & content
     return Casing(headline, unclear, proper), usage.tally
+
+
+def _german_nouns(text: Text) -> tuple[np.ndarray, np.ndarray]:
+    """The words that may be capitalised only as German nouns, and those of them that seem to be."""
+    doubtful = text["german"] & text["capital"] & ~text["upper"]
+    if not doubtful.any():
+        return doubtful, doubtful
+    doubtful &= ~text.among(places()["name"]) & ~text.before(text.among(GIVEN_NAMES))
+    determiner = text.among(GERMAN_DETERMINERS)
+    adjective = text["lower"] & ~text["foreign_function"] & text.before(determiner)
+    return doubtful, doubtful & (text["common"] | text.before(determiner | adjective | text["number"]))
 
 
 def _opening(text: Text) -> np.ndarray:
@@ -61,17 +75,19 @@ def _headlines(text: Text, inner: np.ndarray) -> np.ndarray:
     return ((lowers == 0) & (text.count_in_sentence(capitals) > 0) | quoted)[text.sentence]
 
 
-def _votes(text: Text, positions: np.ndarray) -> pl.DataFrame:
+def _votes(text: Text, positions: np.ndarray, capital: np.ndarray) -> pl.DataFrame:
     seen = pl.DataFrame({"form": text.form[positions], "epoch": text.epoch_at(positions)})
-    seen = seen.group_by("form", "epoch").len("weight")
-    return text.forms.select("word", "capital")[seen["form"]].select(
-        subject="word",
+    seen = seen.with_columns(capital=capital[positions]).group_by("form", "capital", "epoch").len("weight")
+    return seen.select(
+        subject=text.forms["word"].gather(seen["form"]),
         option=pl.when("capital").then(pl.lit("capital")).otherwise(pl.lit("lower")),
-        epoch=seen["epoch"],
-        weight=seen["weight"],
+        epoch="epoch",
+        weight="weight",
+        common=text.forms["common"].gather(seen["form"]),
     )
 
 
-def _priors(text: Text) -> pl.DataFrame:
-    ordinary = text.forms.filter("common").select(subject="word").unique()
-    return ordinary.with_columns(option=pl.lit("lower"), weight=_DICTIONARY_VOTES)
+def _priors(votes: pl.DataFrame) -> pl.DataFrame:
+    """By a word's first epoch: in another language, later, the same word may be ordinary."""
+    ordinary = votes.filter("common", pl.col("epoch") == pl.col("epoch").min().over("subject"))
+    return ordinary.select("subject").unique().with_columns(option=pl.lit("lower"), weight=_DICTIONARY_VOTES)

@@ -13,8 +13,9 @@ _DECISIVE = 10**9  # votes that no amount of "in Congress" overturns
 
 def shape_votes(text: Text, mentions: pl.DataFrame) -> pl.DataFrame:
     """What each distinct name suggests by itself, as priors for `count_votes`."""
-    names = mentions.select("name", "label").unique()
-    is_ordinary = pl.element().is_in(text.forms.filter(pl.col("common") | pl.col("place"))["word"].implode())
+    names = mentions.unique("name", keep="first")
+    ordinary_before = np.append(0, np.cumsum((text["common"] | text["place"]) & text["is_word"]))
+    has_ordinary = pl.Series(ordinary_before[names["end"]] > ordinary_before[names["start"]])
     words = pl.col("name").str.split(" ")
     first, last, size = words.list.first(), words.list.last(), words.list.len()
     # The head of "Bank of England" is "bank".
@@ -32,7 +33,7 @@ def shape_votes(text: Text, mentions: pl.DataFrame) -> pl.DataFrame:
         (LOCATION, 20, pl.col("name").is_in(places()["name"].implode())),
         (LOCATION, 50, head.is_in(word_lists.PLACE_HEADS)),
         (LOCATION, 8, (size > 1) & first.is_in(word_lists.PLACE_HEADS | word_lists.COMPASS_WORDS)),
-        (PERSON, 2, size.is_between(2, 4) & ~words.list.eval(is_ordinary).list.any() & ~coined),
+        (PERSON, 2, size.is_between(2, 4) & ~has_ordinary & ~coined),
         (PERSON, 60, personal),
         (PERSON, 20, first.is_in(word_lists.GIVEN_NAMES) & (size > 2)),
         (PERSON, 4, pl.col("name").str.contains(" (al|bin|ibn|van|von) ")),

@@ -17,6 +17,12 @@ class Lexicon:
 
     # One row per word id, in id order.
     words: pl.DataFrame = field(default_factory=lambda: _strings("channel", "label"))
+    # How much of the stream is in each language.
+    language_votes: pl.DataFrame = field(
+        default_factory=lambda: pl.DataFrame(schema={"language": pl.String, "votes": pl.Int64})
+    )
+    # The word that stands for all inflections of a stem that no dictionary has.
+    stems: pl.DataFrame = field(default_factory=lambda: _strings("language", "stem", "word"))
     # Each name's key and its first spelling.
     spellings: pl.DataFrame = field(default_factory=lambda: _strings("name", "label"))
     # Whether a word is capitalised, which type a name has, and which name it is short for.

@@ -51,7 +51,7 @@ def _name_words(text: Text, casing: Casing, given: np.ndarray) -> np.ndarray:
 def _links(text: Text, part: np.ndarray, head: np.ndarray) -> np.ndarray:
     """The marks and small words that join two parts of one name."""
     hyphen = text.among(["-"]) & ~text.before(text["place"]) & ~text.after(text["place"])
-    particle = text.among(word_lists.NAME_PARTICLES) & (~text.foreign | text.before(head))
+    particle = text.among(word_lists.NAME_PARTICLES) & (~text["foreign"] | text.before(head))
     preposition = text.among(word_lists.HEAD_PREPOSITIONS) & text.before(head)
     # "Food and Drug Administration" and "Quill & Vexley", but not "Senate and Justice Department".
     first = part & ~text.before(part)

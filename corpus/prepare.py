@@ -75,7 +75,7 @@ def _given_tokens(lists: pl.Series) -> pl.DataFrame:
 def _find_tokens(
     documents: pl.DataFrame, lexicon: Lexicon, tagger: Tagger | None
 ) -> tuple[dict[str, pl.DataFrame], Lexicon]:
-    text = Text.of(documents)
+    text, lexicon = Text.of(documents, lexicon)
     mentions, lexicon = find_names(text, lexicon, tagger)
     # The words of a name count as keywords too, so that texts still meet where its type or extent differs.
     found = {channel: mentions.filter(channel=channel) for channel in CHANNELS} | {

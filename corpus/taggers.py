@@ -4,12 +4,15 @@ from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import accumulate
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from storyweave.corpus.cues import LOCATION, ORGANIZATION, PERSON
 from storyweave.corpus.errors import InputError
+from storyweave.corpus.mentions import LONGEST_NAME
 from storyweave.corpus.text import Text
 from storyweave.corpus.tokens import name_key
 
@@ -57,11 +60,26 @@ def tag_sample(
     )
     # One sentence at a time: in a padded batch, a sentence's scores would depend on its neighbours.
     rows = [
-        (label, _CHANNELS[kind.upper()], epoch)
+        (label, _CHANNELS[kind.upper()], epoch, sentence)
         for sentence, epoch in sample.select("sentence", "epoch").unique(maintain_order=True).iter_rows()
         for label, kind in tagger(text.sentences[sentence])
         if kind.upper() in _CHANNELS
     ]
-    tagged = pl.DataFrame(rows, {"label": pl.String, "channel": pl.String, "epoch": pl.Int64}, orient="row")
+    schema = {"label": pl.String, "channel": pl.String, "epoch": pl.Int64, "sentence": pl.Int32}
+    tagged = pl.DataFrame(rows, schema, orient="row")
+    keys = tagged.select(name_key(pl.col("label"))).to_series()
+    names = [_in_tokens(text, *found) for found in zip(keys, tagged["sentence"], strict=True)]
     shown = pl.concat([shown, sample.select(shown.columns)]).group_by("name").max().sort("name")
-    return tagged.with_columns(name=name_key(pl.col("label"))), shown
+    return tagged.drop("sentence").with_columns(name=pl.Series(names, dtype=pl.String)), shown
+
+
+def _in_tokens(text: Text, key: str, sentence: int) -> str:
+    """A name's key as its sentence has it: cut into the same words, and without their endings."""
+    start, end = np.searchsorted(text.sentence, np.array([sentence, sentence + 1], text.sentence.dtype))
+    tokens = text.forms.select("written", "word", "is_word")[text.form[start:end]].filter("is_word")
+    written, words, letters = tokens["written"].to_list(), tokens["word"].to_list(), key.replace(" ", "")
+    for first in range(len(words)):
+        for size, joined in enumerate(accumulate(written[first : first + LONGEST_NAME]), 1):
+            if joined == letters:
+                return " ".join(words[first : first + size])
+    return key

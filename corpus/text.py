@@ -1,23 +1,23 @@
 """Documents as one long array of tokens, with what the dictionary and word lists say about each."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
-from simplemma.strategies import DefaultDictionaryFactory
 
-from storyweave.corpus import word_lists
-from storyweave.corpus.gazetteer import places
-from storyweave.corpus.tokens import UNSPACED, split_sentences, split_tokens
+from storyweave.corpus.forms import describe
+from storyweave.corpus.languages import LANGUAGES, find_languages
+from storyweave.corpus.lexicon import Lexicon
+from storyweave.corpus.tokens import split_sentences, split_tokens
 
 
 @dataclass(frozen=True)
 class Text:
-    """Facts are worked out once per distinct spelling (a form) and spread over the tokens by index."""
+    """Facts are worked out once per spelling and language (a form) and spread over the tokens by index."""
 
-    forms: pl.DataFrame  # one row per distinct token: see `_describe`
+    forms: pl.DataFrame  # one row per distinct token: see `describe`
     sentences: pl.Series
     form: np.ndarray  # [tokens] row of `forms`
     sentence: np.ndarray  # [tokens] row of `sentences`
@@ -25,20 +25,33 @@ class Text:
     epochs: np.ndarray  # [documents]
 
     @classmethod
-    def of(cls, documents: pl.DataFrame) -> "Text":
+    def of(cls, documents: pl.DataFrame, lexicon: Lexicon) -> tuple["Text", Lexicon]:
         sentences = split_sentences(documents)
-        tokens = sentences.select(split_tokens(pl.col("sentence"))).to_series()
+        tokens = split_tokens(sentences["sentence"])
         lengths = tokens.list.len().to_numpy()
         tokens = tokens.explode().drop_nulls()
-        forms = tokens.unique(maintain_order=True)
-        return cls(
-            forms=_describe(forms),
-            sentences=sentences["sentence"],
-            form=tokens.cast(pl.Enum(forms)).to_physical().to_numpy().astype(np.int32),
-            sentence=np.repeat(np.arange(len(sentences), dtype=np.int32), lengths),
-            document=np.repeat(sentences["document"].to_numpy(), lengths),
-            epochs=documents["epoch"].to_numpy(),
+        spellings = tokens.unique(maintain_order=True)
+        spelling = tokens.cast(pl.Enum(spellings)).to_physical().to_numpy().astype(np.int32)
+        document, epochs = np.repeat(sentences["document"].to_numpy(), lengths), documents["epoch"].to_numpy()
+        language, established, votes = find_languages(
+            spellings, spelling, document, epochs, lexicon.language_votes
         )
+
+        shape = (len(spellings), len(LANGUAGES), 2)
+        keys = pl.Series(np.ravel_multi_index((spelling, language, established), shape))
+        firsts = keys.arg_unique().to_numpy()
+        numbers = np.zeros(np.prod(shape), np.int32)
+        numbers[keys.gather(firsts)] = np.arange(len(firsts))
+        distinct = {
+            "form": spellings.gather(spelling[firsts]),
+            "language": pl.Series(LANGUAGES).gather(language[firsts]),
+            "established": established[firsts],
+            "epoch": epochs[document[firsts]],
+        }
+        forms, stems = describe(pl.DataFrame(distinct), lexicon.stems)
+        sentence = np.repeat(np.arange(len(sentences), dtype=np.int32), lengths)
+        text = cls(forms, sentences["sentence"], numbers[keys.to_numpy()], sentence, document, epochs)
+        return text, replace(lexicon, language_votes=votes, stems=stems)
 
     def __len__(self) -> int:
         return len(self.form)
@@ -72,48 +85,3 @@ class Text:
     @cached_property
     def _opens_sentence(self) -> np.ndarray:
         return np.diff(self.sentence, prepend=-1) != 0
-
-    @cached_property
-    def foreign(self) -> np.ndarray:
-        """Whether each token's document has more function words of other languages than of English."""
-        foreign, english = (
-            np.bincount(self.document[flags], minlength=len(self.epochs))
-            for flags in (self["foreign_function"] & ~self["capital"], self["function"])
-        )
-        return (foreign > english)[self.document]
-
-
-def _describe(forms: pl.Series) -> pl.DataFrame:
-    dictionary = DefaultDictionaryFactory().get_dictionary("en")
-    words = forms.str.to_lowercase()
-    entries = pl.Series([dictionary.get(word) for word in words.to_list()], dtype=pl.String)
-    form, word, entry = pl.col("form"), pl.col("word"), pl.col("entry")
-    upper = form.str.contains(r"^\p{Lu}[\p{Lu}\p{N}]+$")
-    acronym = upper & word.is_in(word_lists.PRONOUN_ACRONYMS)
-    place = word.replace_strict(_places_by_word(), default=None, return_dtype=pl.String)
-    return pl.DataFrame({"form": forms, "word": words, "entry": entries}).select(
-        "form",
-        "word",
-        lemma=pl.coalesce(place, pl.when(~acronym).then(entry.str.to_lowercase()), word),
-        length=form.str.len_chars(),
-        is_word=form.str.contains(r"[\p{L}\p{N}]") | form.str.contains(UNSPACED),
-        unspaced=form.str.contains(UNSPACED),
-        number=form.str.contains(r"^[\p{N}.,]+$"),
-        capital=form.str.contains(r"^\p{Ll}?\p{Lu}"),
-        lower=form.str.contains(r"^\p{Ll}") & (form == word),
-        upper=upper,
-        latin=form.str.contains(r"^\p{Latin}"),
-        inflected=(entry != word).fill_null(False),
-        uncased=form.str.contains(r"^\p{Lo}"),
-        place=place.is_not_null(),
-        common=(entry == entry.str.to_lowercase()).fill_null(False) & place.is_null(),
-        function=word.is_in(word_lists.ENGLISH_FUNCTION_WORDS) & ~acronym,
-        foreign_function=word.is_in(word_lists.FOREIGN_FUNCTION_WORDS) & ~upper,
-    )
-
-
-@cache
-def _places_by_word() -> dict[str, str]:
-    """The one-word names of places and peoples, each with the keyword that stands for it."""
-    known = places().filter("certain", ~pl.col("name").str.contains(" "))
-    return dict(known.select("name", pl.col("label").str.to_lowercase()).iter_rows())

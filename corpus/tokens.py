@@ -2,13 +2,15 @@
 
 import polars as pl
 
+from storyweave.corpus.segments import UNSPACED, with_spaces
 from storyweave.corpus.word_lists import ABBREVIATIONS
 
-# Scripts that put no spaces between words, or (Hangul) before particles.
-# U+30FC, the kana length mark, belongs to no script.
-UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u30fc]"
-_LETTER = rf"[\p{{L}}\p{{M}}\p{{N}}--{UNSPACED}]"
-_WORD = rf"{UNSPACED}|[0-9]+(?:[.,][0-9]+)+|(?:[OD]')?[{_LETTER}--\p{{M}}]{_LETTER}*"
+_LETTER = rf"[\p{{L}}\p{{M}}\p{{N}}--{UNSPACED}--\p{{Hangul}}]"
+_WORD = (
+    rf"{UNSPACED}+|\p{{Hangul}}+|[0-9]+(?:[.,][0-9]+)+"
+    r"""|[А-яЄІЇєії]+'[єїюя][а-яєії]*|[א-ת]+["'״׳][א-ת]+"""  # marks inside Ukrainian and Hebrew words
+    rf"|(?:[OD]'\p{{Lu}}|[{_LETTER}--\p{{M}}]){_LETTER}*"
+)
 
 # ASCII word boundaries keep the regular expressions on their fast engine.
 _BOUNDARY = r"(?-u:\b)"
@@ -19,6 +21,11 @@ _NOT_PROSE = (
 _CLITIC = rf"(?i-u:'(?:s|re|ve|ll|d|m)\b)|(?i-u:\b[a-z]*n't\b)|{_BOUNDARY}qu'"
 # A dash between spaces is no hyphen, and "İ" has no one-letter lower case.
 _RESPELLINGS = {"’": "'", "&#39;": "'", "&amp;": "&", "\u00ad": "", " - ": " — ", "u.s.": "US", "İ": "I"}
+# NFKC takes apart a Thai and a Lao vowel, which their dictionaries have whole.
+_RESPELLINGS |= {"\u0e4d\u0e32": "\u0e33", "\u0ecd\u0eb2": "\u0eb3"}
+# Marks that writers may leave out: Arabic and Hebrew vowels, the tatweel, the nukta, stress, the joiner.
+_OPTIONAL_MARKS = [*range(0x64B, 0x653), 0x670, *range(0x591, 0x5BE), 0x5BF, 0x5C1, 0x5C2, 0x5C7]
+_RESPELLINGS |= dict.fromkeys(map(chr, [*_OPTIONAL_MARKS, 0x640, 0x93C, 0x301, 0x200D]), "")
 _ABBREVIATED = "|".join(sorted(word.capitalize() for word in ABBREVIATIONS))
 
 
@@ -32,25 +39,30 @@ def split_sentences(documents: pl.DataFrame) -> pl.DataFrame:
         .str.replace_all(rf"{_BOUNDARY}([A-Z]|{_ABBREVIATED})\.", "${1}")
         .str.replace_all(r"""([.!?]["'”)]*)\s|([。؟।])""", "${1}${2}\n")
     )
+    sentences = documents.select(text=text).select(sentence=_with_hashtag_words(pl.col("text")))
     return (
-        documents.select(sentence=text.str.extract_all(r"\S[^\n]*"))
+        sentences.select(pl.col("sentence").str.extract_all(r"\S[^\n]*"))
         .with_row_index("document")
         .explode("sentence")
         .drop_nulls()
     )
 
 
-def split_tokens(sentence: pl.Expr) -> pl.Expr:
+def _with_hashtag_words(text: pl.Expr) -> pl.Expr:
+    """Add "Pray For Peru" as a sentence for "#PrayForPeru"; "#iPhone" and "#McCoy" are single words."""
+    tags = text.str.extract_all(r"#\p{L}+\p{Ll}\p{Lu}[\p{L}\p{N}]*").list.filter(
+        ~pl.element().str.starts_with("#Mc")
+    )
+    words = tags.list.join("\n").str.replace_all(r"(\p{Ll})(\p{Lu}|\p{N})", "${1} ${2}")
+    return pl.concat_str(text, words, separator="\n")
+
+
+def split_tokens(sentences: pl.Series) -> pl.Series:
     """Lists of words and single marks. A clitic ("'s") leaves an apostrophe, which ends a name."""
-    return _space_characters(sentence.str.replace_all(_CLITIC, "' ")).str.extract_all(rf"{_WORD}|\S")
+    return with_spaces(sentences.str.replace_all(_CLITIC, "' ")).str.extract_all(rf"{_WORD}|\S")
 
 
 def name_key(name: pl.Expr) -> pl.Expr:
     """What identifies a name however it is written: its words in lower case, without marks."""
     plain = name.str.replace_all("’", "'").str.replace_all(r"'s\b|\.", "")
-    return _space_characters(plain).str.extract_all(_WORD).list.join(" ").str.to_lowercase()
-
-
-def _space_characters(text: pl.Expr) -> pl.Expr:
-    """Make each character of an unspaced script a token of its own."""
-    return text.str.replace_all(UNSPACED, " ${0} ")
+    return plain.str.extract_all(_WORD).list.join(" ").str.to_lowercase()

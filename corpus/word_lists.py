@@ -22,33 +22,22 @@ ENGLISH_FUNCTION_WORDS = _words("""
     rt mt pm im dont cant didnt doesnt isnt thats
 """)
 
-# Spanish, Portuguese, French, Italian, German, Dutch, Swedish, Indonesian, Tagalog, Russian and Arabic.
-FOREIGN_FUNCTION_WORDS = _words("""
-    al como cuando de del desde donde el en entre es esa ese eso esta estas este esto estos está están fue han
-    hasta hay la las le les lo los mas mi muy más nos para pero por porque que qué se ser sido sobre su sus
-    también te todo todos tras un una uno unos ya yo
-    ao aos da das dos ela ele em foi isso já mais muito na nas não os ou pela pelo sem seu sua são também tem
-    uma um
-    au aussi aux avait avec ce ces cette dans des du elle est et il ils je leur mais ne nous ont où pas qui
-    sa ses sont sur une vous été être
-    alla alle anche che ci dal dalla degli dei della delle dello di gli hanno nei nel nella perché più questa
-    questo si sono sul sulla
-    aber als auch auf aus bei beim dass dem den der diese dieser doch durch ein eine einem einen einer eines
-    er für gegen haben hatte ich ihr ihre ist kann mehr mit nach nicht noch nur oder schon sei sein seine sich
-    sie sind und unter vom von vor werden wie wir wird wurde wurden zu zum zur über
-    aan bij dat deze een heeft het hij maar naar niet nog om ook op uit voor werd wordt zijn
-    att av det ett från för har inte och på som är
-    adalah akan dalam dari dengan ini itu ke pada tidak untuk
-    ako ang ay ito kayo ko lang mga naman ng po yung
-    без был была были было бы во вот все для до его если есть еще её же за из или их как ко который мы на не
-    но об он она они от по под после при со так также то только уже что это
-    y à é è в и с к о у
-    أن إلى إن التي الذي الى ان بعد بين على عن في قد كان لا ما مع من هذا هذه
+# Function words of other languages (see function_words.txt) that are words or names in English.
+FALSE_FRIENDS = _words("""
+    ad akin ante bare bin car care co com come comment con contra dan den die dies door dove due e ed end era
+    fare ham hat hay k man med men mere met mint non o op par plus pod pour pro s sea sedan sin solo son state
+    sue ten till tout u v vain van w war yang z
 """)
 
-# Function words elsewhere, but words or names in English: dropped only from text in another language.
-FALSE_FRIENDS = _words("""
-    bin car com come con dan die door era ha hat man men met non par plus pour sin son till van war
+# Those that are no keywords in English text either, though capitalised or in its dictionary.
+FOREIGN_PARTICLES = _words(
+    "al da das de del der des di dos du el en la las le les los más para por un una von"
+)
+
+# A capitalised German word behind one of these, or behind an adjective too, is an ordinary noun.
+GERMAN_DETERMINERS = _words("""
+    am beim das dem den der des die diese diesem diesen dieser dieses ein eine einem einen einer eines ihre
+    ihrem ihren ihrer im ins kein keine keinen mehr sein seine seinem seinen seiner viele vom zum zur
 """)
 
 # Title Case leaves these in lower case.
@@ -83,6 +72,8 @@ TITLES = _words("""
     sergeant sgt sheikh sheriff singer sir speaker spokesman spokesperson spokeswoman strategist whip
     presidente presidenta président présidente präsident präsidentin ministro ministra ministre kanzler
     kanzlerin bundeskanzler bundeskanzlerin herr frau señor señora президент премьер министр
+    alcalde gobernador ministerin ministerpräsident ministerpräsidentin prezydent prefeito senador
+    глава губернатор мэр президента министра
 """)
 
 # Before a title, these are part of it: "Deputy Prime Minister".
@@ -130,14 +121,14 @@ COMPANY_SUFFIXES = _words("ag co corp gmbh inc llc ltd nv plc")
 
 PERSON_PRONOUNS = _words("he herself himself she who")
 THING_PRONOUNS = _words("it its which")
-PLACE_PREPOSITIONS = _words("across around em en in inside near outside throughout в")
+PLACE_PREPOSITIONS = _words("across around em en in inside near outside throughout à в во из")
 PLACE_NOUNS = _words("""
     capital city coast county district island neighborhood neighbourhood port province region state suburb
     town village
 """)
 SPEECH_VERBS = _words("""
     added adds argued asked believes explained noted recalled replied said says testified tells told tweeted
-    wrote afirmó dijo disse déclaré sagte
+    wrote afirmó dijo disse déclaré sagte aseguró erklärte sagt заявил заявила сказал
 """)
 ORGANIZATION_NOUNS = _words("""
     agency app board ceo company employee employees executive executives firm group maker newspaper official
@@ -162,4 +153,9 @@ GIVEN_NAMES = _words("""
     robert robin roger ron ronald roy ruth ryan sam samuel sandra sara sarah scott sean sergei sharon simon
     sophie stephanie stephen steve steven susan ted terry theresa thomas tim timothy todd tom tony victor
     viktor vladimir walter wayne william yuri
+    alberto alejandro andreas andrés carmen cristina diego dieter emmanuel enrique felipe fernando françois
+    friedrich giovanni giuseppe javier joão jürgen klaus luiz manfred marcelo mariano markus maría matteo
+    matthias olaf pablo paolo paulo philippe rafael raúl roberto sergio silvio stefan ursula wolfgang
+    александр алексей анатолий андрей анна борис валерий виктор владимир джо дмитрий дональд евгений елена
+    иван игорь мария михаил николай олег ольга павел сергей татьяна юрий
 """)

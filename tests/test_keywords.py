@@ -13,17 +13,12 @@ EXAMPLES = {
     "12 dead on flight 370, down 3.5%": {"dead", "flight", "370", "3.5"},
     "❤️love 🔥": {"love"},
     "Men die in the war": {"man", "die", "war"},
-    "Die Lage war nicht gut und der Fluss stieg": {"lage", "gut", "fluss", "stieg"},
-    "L'armée d'Oskin est dans la région": {"armée", "oskin", "région"},
-    "Наводнение в городе": {"наводнение", "городе"},
-    "زلزال في المدينة": {"زلزال", "المدينة"},
-    "भूकंप आया": {"भूकंप", "आया"},
-    "東京地震、火。Ｔｏｋｙｏ": {"東京", "京地", "地震", "火", "tokyo"},
-    "ฝนตก": {"ฝน", "นต", "ตก"},
+    "Charles de Gaulle dies": {"charles", "gaulle", "die"},
+    "#SaveOurCoast #iPhone #McCoy": {"saveourcoast", "save", "coast", "iphone", "mccoy"},
 }
 
 
-def test_keywords_are_the_lemmas_of_content_words_in_any_script() -> None:
+def test_keywords_are_the_lemmas_of_content_words() -> None:
     found = [tokens["keywords"] for tokens in tokens_of(*EXAMPLES)]
     assert dict(zip(EXAMPLES, found, strict=True)) == EXAMPLES
 

@@ -30,6 +30,10 @@ PHRASES = [
         "地震",
         "東京",
         "de la",
+        "von der Bahn und mit dem Rat",
+        "Rat",
+        "Vexleys",
+        "#MaraQuill",
     ),
 ]
 texts = st.none() | st.lists(st.sampled_from(PHRASES) | st.text(max_size=3), max_size=12).map(" ".join)

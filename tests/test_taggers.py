@@ -15,6 +15,7 @@ def sentences_read(monkeypatch: pytest.MonkeyPatch) -> list[str]:
     """Replaces every tagger with one that knows a few names, and lists what it is given."""
     sentences: list[str] = []
     known = [("Vexley", "PER"), ("Mara Quill", "ORG"), ("Zorblat", "MISC"), ("東京", "GPE")]
+    known += [("Москве", "LOC"), ("岸田文雄", "PER")]
 
     def tag(sentence: str) -> list[tuple[str, str]]:
         sentences.append(sentence)
@@ -37,6 +38,12 @@ def test_the_tagger_decides_what_is_a_name_in_any_script() -> None:
         {"東京": "locations"},
         {},
     ]
+
+
+@pytest.mark.usefixtures("sentences_read")
+def test_a_tagged_name_is_found_whether_inflected_or_cut_into_words() -> None:
+    found = names_of("Он был в Москве.", "Москва и реки", "岸田文雄は来た", names="fake")
+    assert found == [{"Москве": "locations"}] * 2 + [{"岸田文雄": "persons"}]
 
 
 @pytest.mark.usefixtures("sentences_read")

@@ -1,0 +1,109 @@
+"""The dictionary form of a word, in each language that has a dictionary or a rule."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import polars as pl
+from simplemma.strategies import DefaultDictionaryFactory
+
+from storyweave.corpus.languages import LANGUAGES, function_words
+
+_DICTIONARIES = DefaultDictionaryFactory(cache_max_size=len(LANGUAGES))
+# Tagalog has a dictionary, but is written mixed with English.
+WITH_DICTIONARY = frozenset(LANGUAGES) - {"ko", "th", "tl", "vi", "zh"}
+
+# What inflection adds to a word that the dictionary lacks, which is mostly a name.
+_AFFIXES = {
+    "de": r"(?<=\w{3}[^s])s$",
+    "ru": r"(?<=\w{3})(ого|ому|ами|[иыоае]й|[иыое]м|ая|ую|[аяуюеыиь])$",
+    "uk": r"(?<=\w{3})(ого|ому|ові|ами|[иіо]й|[иое]м|[ое]ю|[аяуюеиіь])$",
+    "pl": r"(?<=\w{3})(iego|iemu|owi|iej|i?e?m|ie|[aąeęiuy])$",
+    "cs": r"(?<=\w{3})(ého|ému|ovi|ým|em|ou|[aáeěéiuyý])$",
+    "ar": r"^[وف]?([بك]?ال|لل)(?=\w{3})|(?<=\w{3})(ون|ين|ات|ة)$",
+}
+INFLECTING_NAMES = frozenset(["de", "ru", "uk", "pl", "cs", "el", "fi", "hu"])
+# Conjunctions, prepositions and articles that are written onto the next word, each with what it leaves.
+_CLITICS = {
+    "ar": dict.fromkeys([*"وفبلك", "وب", "ول"], "") | dict.fromkeys(["لل", "ولل"], "ال"),
+    "he": dict.fromkeys([*"והבלמשכ", "וה", "וב", "ול", "ומ", "שה", "שב", "מה"], ""),
+}
+_KOREAN_ENDINGS = re.compile(
+    r"(?<=\w\w)(?:에서|에게|으로|까지|부터|보다|처럼|이라고|라고|이다|들|[은는이가을를의에로와과도]){1,3}$"
+    r"|(?<=\w\w)(?:[하되](?:고|는|며|면서|여|어|지|기|겠다고?)|[했됐](?:다고?|다는|으며|습니다|던)|[한된]다고?|[한할된될해])$"
+)
+_GERMAN_PLURALS = ("e", "en", "n", "er", "nen", "se")
+_SHORTEST_HEAD = 5  # of a German compound; shorter ones end names: -berg, -bach, -mann
+
+
+class Entry(NamedTuple):
+    lemma: str | None  # None if the dictionary lacks the word
+    common: bool  # an ordinary word, and no name
+
+
+def look_up(forms: pl.Series, language: str) -> pl.DataFrame:
+    """Each form's `entry` or null, whether it is a `common` word, and without an entry perhaps its `stem`."""
+    dictionary = _DICTIONARIES.get_dictionary(language)
+    if language == "en":
+        entries = pl.Series(
+            [dictionary.get(word) for word in forms.str.to_lowercase().to_list()], dtype=pl.String
+        )
+        common = (entries == entries.str.to_lowercase()).fill_null(False)
+        return pl.DataFrame({"entry": entries, "common": common}).with_columns(stem=pl.lit(None, pl.String))
+    rows = []
+    for form in forms.to_list():
+        entry, stem = _find(form, language, dictionary), None
+        # "Лаврова" is also an adjective, but with its capital it is the name "Лавров".
+        may_be_name = entry.common and form.istitle() and language != "de"
+        if (entry.lemma is None or may_be_name) and language in _AFFIXES and form.isalpha():
+            stem = re.sub(_AFFIXES[language], "", form.lower())
+            if dictionary.get(stem.title()) == stem.title():
+                entry = _find(stem.title(), language, dictionary)
+        rows.append((*entry, None if entry.lemma else stem))
+    return pl.DataFrame(rows, {"entry": pl.String, "common": pl.Boolean, "stem": pl.String}, orient="row")
+
+
+def strip_korean_endings(forms: pl.Series) -> pl.Series:
+    return pl.Series([_KOREAN_ENDINGS.sub("", form) for form in forms.to_list()], dtype=pl.String)
+
+
+def _find(form: str, language: str, dictionary: Mapping[str, str]) -> Entry:
+    word = form.lower()
+    as_word, as_name = dictionary.get(word), dictionary.get(word.title())
+    if language in _CLITICS:
+        lemma = as_word or _behind_clitic(word, language, dictionary)
+        bare = re.sub(r"^ال(?=\w{3})", "", lemma or "")  # some Arabic entries keep their article
+        return Entry(bare if bare in dictionary else lemma, False)
+    lemma = (as_word or as_name) if form == word else (as_name or as_word)
+    if language == "de" and form != word and (noun := _german_noun(word, dictionary)):
+        return Entry(noun, True)
+    is_name = as_name is not None and as_name[:1].isupper()
+    return Entry(lemma, as_word is not None and as_word.islower() and (form == word or not is_name))
+
+
+def _behind_clitic(word: str, language: str, dictionary: Mapping[str, str]) -> str | None:
+    for clitic, left in _CLITICS[language].items():
+        if word.startswith(clitic):
+            rest = left + word.removeprefix(clitic)
+            if rest in function_words()[language]:
+                return rest
+            # A short rest, or one that is itself inflected, is in the dictionary by chance.
+            lemma = dictionary.get(rest)
+            if lemma and len(rest) > 2 and (lemma == rest or rest.startswith(("ال", "ה"))):
+                return lemma
+    return None
+
+
+def _german_noun(word: str, dictionary: Mapping[str, str]) -> str | None:
+    """The lemma of a noun or of a compound that ends in one. Unlike a name, a noun has a plural."""
+    is_known = word.title() in dictionary or word in dictionary
+    for start in [0] if is_known else range(3, len(word) - _SHORTEST_HEAD + 1):
+        head = word[start:].title()
+        lemma = dictionary.get(head)
+        if lemma and (
+            head not in (lemma, f"{lemma}s")
+            or any(dictionary.get(lemma + ending) == lemma for ending in _GERMAN_PLURALS)
+        ):
+            modern = lemma.replace("ß", "ss")  # the dictionary prefers "Prozeß", as spelt before 1996
+            return (word[:start] + (modern if dictionary.get(modern) == lemma else lemma)).title()
+    return None
