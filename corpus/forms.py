@@ -52,7 +52,8 @@ def describe(forms: pl.DataFrame, stems: pl.DataFrame) -> tuple[pl.DataFrame, pl
         place=place.is_not_null(),
         common=pl.col("common") & place.is_null(),
         # German "Not" and French "but" are words of their own.
-        function=word.is_in(word_lists.ENGLISH_FUNCTION_WORDS) & ~no_pronoun & (is_english | entry.is_null()),
+        function=word.is_in(["rt", "mt"])
+        | word.is_in(word_lists.ENGLISH_FUNCTION_WORDS) & ~no_pronoun & (is_english | entry.is_null()),
         foreign_function=pl.col("foreign_function") & ~upper,
     )
     return facts, stems

@@ -32,7 +32,8 @@ _KOREAN_ENDINGS = re.compile(
     r"(?<=\w\w)(?:에서|에게|으로|까지|부터|보다|처럼|이라고|라고|이다|들|[은는이가을를의에로와과도]){1,3}$"
     r"|(?<=\w\w)(?:[하되](?:고|는|며|면서|여|어|지|기|겠다고?)|[했됐](?:다고?|다는|으며|습니다|던)|[한된]다고?|[한할된될해])$"
 )
-_GERMAN_PLURALS = ("e", "en", "n", "er", "nen", "se")
+_LAST_BACK_VOWEL = re.compile(r"(au|[aou])(?=[^aou]*$)")
+_UMLAUTS = {"a": "ä", "o": "ö", "u": "ü", "au": "äu"}
 _SHORTEST_HEAD = 5  # of a German compound; shorter ones end names: -berg, -bach, -mann
 
 
@@ -102,8 +103,16 @@ def _german_noun(word: str, dictionary: Mapping[str, str]) -> str | None:
         lemma = dictionary.get(head)
         if lemma and (
             head not in (lemma, f"{lemma}s")
-            or any(dictionary.get(lemma + ending) == lemma for ending in _GERMAN_PLURALS)
+            or any(dictionary.get(plural) == lemma for plural in _german_plurals(lemma))
+            or (head.endswith("en") and dictionary.get(head.lower()) == head.lower())  # a verb: "das Leben"
         ):
             modern = lemma.replace("ß", "ss")  # the dictionary prefers "Prozeß", as spelt before 1996
             return (word[:start] + (modern if dictionary.get(modern) == lemma else lemma)).title()
     return None
+
+
+def _german_plurals(noun: str) -> list[str]:
+    """Those that it might have, but for one in -s, which is also a name's genitive."""
+    umlauted = _LAST_BACK_VOWEL.sub(lambda vowel: _UMLAUTS[vowel[0]], noun)
+    plurals = [stem + ending for stem in (noun, umlauted) for ending in ("e", "en", "n", "er", "nen", "se")]
+    return [*plurals, re.sub(r"(a|um)$", "e", noun) + "n"]

@@ -10,7 +10,7 @@ from storyweave.corpus.languages import LANGUAGES, function_words
 
 KEYWORDS = {
     "Die Häuser am Fluss waren in Not, und das Wasser stieg": "haus fluss not wasser steigen",
-    "Murieron dos vecinos por las lluvias": "morir vecino lluvia",
+    "RT @a: Murieron dos vecinos por las lluvias": "morir vecino lluvia",
     "D'après les grèves, l'armée n'a pas de but": "grève armée but",
     "Наводнения в го\u0301родах": "наводнение город",
     "وقال إن الزِّلْزَال بالمدينة للرئيس": "زلزال مدينة رئيس",
@@ -51,7 +51,7 @@ def test_a_rare_language_loses_its_function_words_and_later_its_inflections() ->
 def test_german_nouns_are_no_names() -> None:
     found = names_of(
         "Der Verkehrsminister Anna Oskin warnt mit der SWC vor Streiks in der Türkei.",
-        "Nach Oskins Rede droht dem neuen Zorblat wegen Hochwasserschäden das Ende.",
+        "Nach Oskins Rede droht dem neuen Zorblat wegen Hochwasserschäden Zukunft und Leben.",
     )
     assert found == [
         {"Anna Oskin": "persons", "SWC": "organizations", "Türkei": "locations"},
