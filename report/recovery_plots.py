@@ -1,10 +1,11 @@
-"""Planted lag shares beside the learned ones and the fixed decay, as in the paper's figure 5."""
+"""What was planted beside what was learned: lag shares, as in the paper's figure 5, or α, a and η."""
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from storyweave.diagnostics.post_recovery import VALUES, PostComparison
 from storyweave.diagnostics.recovery import Comparison
 from storyweave.spec.profiles import PLANTED_CHANNELS
 
@@ -48,6 +49,18 @@ def plot_pooled_popularity(comparison: Comparison) -> Figure:
     figure = Figure((5, 3.2), layout="constrained")
     _bars(figure.add_subplot(title="popularity, pooled over storylines and epochs"), *comparison.pooled)
     return _labelled(figure, "lag", "share of the weight")
+
+
+def plot_values(comparison: PostComparison) -> Figure:
+    """The dd-CRP's values, epoch by epoch."""
+    figure = Figure((3 * len(VALUES), 3), layout="constrained")
+    for column, (axes, name) in enumerate(zip(figure.subplots(1, len(VALUES)), VALUES.values(), strict=True)):
+        planted, learned = comparison.planted[column], comparison.learned[:, column]
+        axes.axhline(planted, color=_COLOURS["planted"], label="planted")
+        axes.plot(comparison.epochs, learned, ".-", color=_COLOURS["learned"], label="learned")
+        axes.set(title=name, ylim=(0, 1.2 * max(planted, learned.max())))
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    return _labelled(figure, "epoch", "value")
 
 
 def _channels(comparison: Comparison) -> list[int]:

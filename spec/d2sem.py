@@ -84,6 +84,12 @@ def epoch_model(
             )
         numpyro.sample(name, DirichletCategorical(priors, groups))
 
+    sample_embeddings(embeddings, storylines)
+
+
+def sample_embeddings(embeddings: tuple[Embeddings, ...], storylines: Array) -> None:
+    """The sites `embeddings_0`, ... of documents in these storylines, the inherited ones first."""
+    documents = len(storylines)
     for number, prior in enumerate(embeddings):
         means = jnp.vstack([prior.means, jnp.zeros((documents, prior.means.shape[1]))])
         precisions = jnp.append(prior.precisions, jnp.full(documents, prior.newborn_precision))

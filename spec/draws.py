@@ -64,7 +64,7 @@ def draw_with_urns(
         groups = (
             np.where(switches, count, storylines[documents]) if channel == KEYWORDS else storylines[documents]
         )
-        fresh, origins = np.unique(_urn_origins(groups, sums, rng), return_inverse=True)
+        fresh, origins = np.unique(urn_origins(groups, sums, rng), return_inverse=True)
         words.append(_from_priors(rows, sums, prior.bases[channel], groups[fresh], rng)[origins])
     return Draw(storylines, switches, tuple(words))
 
@@ -114,7 +114,7 @@ def model_arguments(prior: EpochPrior) -> tuple[Past, Hyperparameters]:
     return past, hyper
 
 
-def _urn_origins(groups: np.ndarray, concentrations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def urn_origins(groups: np.ndarray, concentrations: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """For each outcome, the one whose value it repeats; itself, if it is drawn afresh from its group's prior.
 
     After i outcomes, the next is fresh with probability A / (A + i), or else copies one of them at random.
@@ -133,7 +133,7 @@ def _urn_origins(groups: np.ndarray, concentrations: np.ndarray, rng: np.random.
 
 def _seat(alphas: np.ndarray, birth_weight: float, documents: int, rng: np.random.Generator) -> np.ndarray:
     weights = np.append(alphas, birth_weight)
-    origins = _urn_origins(np.zeros(documents, int), weights.sum(keepdims=True), rng)
+    origins = urn_origins(np.zeros(documents, int), weights.sum(keepdims=True), rng)
     fresh, origins = np.unique(origins, return_inverse=True)
     seats = rng.choice(len(weights), len(fresh), p=weights / weights.sum())
     born = seats == len(alphas)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -37,6 +37,8 @@ _NUMBERS = {
     "size_tail": (0, 10),
     "popularity_strength": (0.001, 1e9),
     "birth_weight": (0.001, 1e9),
+    "self_weight": (0.001, 10**4),
+    "time_scale": (0.001, 10**5),
 }
 _ONLY_IN = {
     "storylines": "scripted",
@@ -48,19 +50,72 @@ _ONLY_IN = {
 
 
 @dataclass(frozen=True)
-class Scenario:
+class Stream:
+    """What the scenarios of both models share."""
+
     documents: int = 2000
     epochs: int = 20
     tokens: int = 100  # in the mean document, all channels together
+    concentration: float = 200.0  # the keywords' sum of μ over the lags, and a new storyline's κ or η
+    vocabulary: int = 50_000  # keywords
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for limits, kind, noun in (_WHOLE_NUMBERS, Integral, "whole number"), (_NUMBERS, Real, "number"):
+            for name, (least, most) in limits.items():
+                value = getattr(self, name, least)
+                if not (isinstance(value, kind) and least <= float(value) <= most):
+                    raise InputError(
+                        f"{_option(name)} must be a {noun} from {least} to {most:,.10g}, not {value!r}."
+                    )
+
+    @classmethod
+    def chosen(cls, choices: Mapping[str, Any], **defaults: Any) -> Self:
+        """From a user's choices, none of which may be one that the model or the mode would ignore."""
+        for model, other in SCENARIOS.items():
+            for name in sorted(choices.keys() & other.__dataclass_fields__ - cls.__dataclass_fields__.keys()):
+                raise InputError(f"{_option(name)} applies only to --model {model}.")
+        scenario = cls(**defaults | dict(choices))
+        for name, mode in _ONLY_IN.items():
+            if name in choices and getattr(scenario, "mode", None) != mode:
+                raise InputError(f"{_option(name)} applies only to --mode {mode}.")
+        return scenario
+
+    @property
+    def mean_lengths(self) -> np.ndarray:
+        return self.tokens * _TOKEN_SHARES
+
+    @property
+    def concentrations(self) -> np.ndarray:
+        return self.concentration * _NAME_SCALES
+
+    def bases(self) -> tuple[np.ndarray, ...]:
+        """For each channel, Zipf's law over its words."""
+        laws = [1 / (_STOP_WORDS + np.arange(1, int(self.vocabulary * scale) + 1)) for scale in _NAME_SCALES]
+        return tuple(law / law.sum() for law in laws)
+
+
+@dataclass(frozen=True)
+class PostScenario(Stream):
+    """A stream from the dd-CRP. Its posts come at uniformly random times."""
+
+    documents: int = 3000
+    tokens: int = 16
+    concentration: float = 20.0
+    self_weight: float = 2.0  # α
+    time_scale: float = 2.0  # a, in hours
+
+
+@dataclass(frozen=True)
+class Scenario(Stream):
+    """A stream from D²SEM."""
+
     mode: str = "scripted"  # sizes and lifetimes follow a script; in `model` they are drawn, and so is μ
     profiles: Sequence[Profile] = tuple(NAMED)  # storylines take them in turn
     history: int = 7  # M
-    concentration: float = 200.0  # the keywords' sum of μ over the lags, and a new storyline's κ
-    renewal: float = 0.1  # the base's μ, as a multiple of that sum
+    renewal: float = 0.1  # the base's μ, as a multiple of the concentration
     background: float = 0.3  # the mean share of keywords that come from the background
-    vocabulary: int = 50_000  # keywords
     engine: str = "numpy"  # `numpyro` runs the specification itself, which suits only tiny streams
-    seed: int = 0
 
     # Only in the scripted mode
     storylines: int = 12
@@ -72,14 +127,7 @@ class Scenario:
     birth_weight: float = 5.0  # β
 
     def __post_init__(self) -> None:
-        for limits, kind, noun in (_WHOLE_NUMBERS, Integral, "whole number"), (_NUMBERS, Real, "number"):
-            for name, (least, most) in limits.items():
-                value = getattr(self, name)
-                if not (isinstance(value, kind) and least <= float(value) <= most):
-                    option = name.replace("_", "-")
-                    raise InputError(
-                        f"--{option} must be a {noun} from {least} to {most:,.10g}, not {value!r}."
-                    )
+        super().__post_init__()
         for name in "profiles", "kinds":
             if isinstance(getattr(self, name), str) or not len(getattr(self, name)):
                 raise InputError(f"Give the {name} as a list of at least one.")
@@ -96,33 +144,24 @@ class Scenario:
             )
         self.lag_shares(0)
 
-    @classmethod
-    def chosen(cls, choices: Mapping[str, Any], **defaults: Any) -> "Scenario":
-        """From a user's choices, none of which may be one that the mode would ignore."""
-        scenario = cls(**defaults | dict(choices))
-        for name, mode in _ONLY_IN.items():
-            if name in choices and scenario.mode != mode:
-                raise InputError(f"--{name.replace('_', '-')} applies only to --mode {mode}.")
-        return scenario
-
     def lag_shares(self, epoch: int) -> np.ndarray:
         """[profiles, planted channels, lags]"""
         return np.stack([lag_shares(profile, epoch, self.history) for profile in self.profiles])
-
-    @property
-    def mean_lengths(self) -> np.ndarray:
-        return self.tokens * _TOKEN_SHARES
-
-    @property
-    def concentrations(self) -> np.ndarray:
-        return self.concentration * _NAME_SCALES
 
     @property
     def switch(self) -> np.ndarray:
         """ζ, for the storyline and for the background."""
         return _SWITCH_STRENGTH * np.array([1 - self.background, self.background])
 
-    def bases(self) -> tuple[np.ndarray, ...]:
-        """For each channel, Zipf's law over its words."""
-        laws = [1 / (_STOP_WORDS + np.arange(1, int(self.vocabulary * scale) + 1)) for scale in _NAME_SCALES]
-        return tuple(law / law.sum() for law in laws)
+
+SCENARIOS: dict[str, type[Stream]] = {"d2sem": Scenario, "ddcrp": PostScenario}
+
+
+def scenario_class(model: str) -> type[Stream]:
+    if model not in SCENARIOS:
+        raise InputError(f"--model takes {', '.join(SCENARIOS)}, not {model!r}.")
+    return SCENARIOS[model]
+
+
+def _option(name: str) -> str:
+    return "--profile" if name == "profiles" else f"--{name.replace('_', '-')}"

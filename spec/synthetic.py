@@ -9,7 +9,7 @@ from scipy import sparse
 
 from storyweave.corpus.bags import CHANNELS, KEYWORDS, Bags
 from storyweave.spec.draws import EpochPrior, draw_with_numpyro, draw_with_urns
-from storyweave.spec.scenario import Scenario
+from storyweave.spec.scenario import Scenario, Stream
 from storyweave.spec.script import scripted_sizes
 
 __all__ = ["Scenario", "Truth", "stream"]
@@ -49,7 +49,7 @@ def stream(scenario: Scenario) -> Iterator[tuple[int, Bags, Truth]]:
     rng, bases = np.random.default_rng(scenario.seed), scenario.bases()
     draw_epoch = draw_with_urns if scenario.engine == "numpy" else draw_with_numpyro
     script = scripted_sizes(scenario, rng) if scenario.mode == "scripted" else None
-    vocabulary, none = _Vocabulary(bases), np.zeros(0, np.int64)
+    vocabulary, none = Vocabulary(bases), np.zeros(0, np.int64)
     past = _Past(tuple(sparse.csr_array((0, len(base))) for base in bases), none, none, np.zeros(0))
     sizes = np.zeros(0 if script is None else scenario.storylines, np.int64)  # of all storylines, so far
 
@@ -64,9 +64,7 @@ def stream(scenario: Scenario) -> Iterator[tuple[int, Bags, Truth]]:
             continue
         past = _unexpired(past, epoch - scenario.history)
         prior, popularity_weights = _prior(scenario, bases, past, known, sizes[known], epoch, rng)
-        lengths = rng.poisson(scenario.mean_lengths, (documents, len(CHANNELS)))
-        lengths[:, KEYWORDS] += ~lengths.any(axis=1)
-        token_documents = tuple(np.repeat(np.arange(documents), length) for length in lengths.T)
+        token_documents = draw_lengths(scenario, documents, rng)
         draw = draw_epoch(prior, seats, token_documents, rng)
 
         rows, events, event_sizes = np.unique(draw.storylines, return_inverse=True, return_counts=True)
@@ -78,8 +76,8 @@ def stream(scenario: Scenario) -> Iterator[tuple[int, Bags, Truth]]:
         counts, topical, means = [], [], []
         for channel, (owners, words) in enumerate(zip(token_documents, draw.words, strict=True)):
             own = ~draw.switches if channel == KEYWORDS else slice(None)
-            counts.append(_count(owners, words, (documents, len(bases[channel]))))
-            topical.append(_count(events[owners[own]], words[own], (len(rows), len(bases[channel]))))
+            counts.append(count_tokens(owners, words, (documents, len(bases[channel]))))
+            topical.append(count_tokens(events[owners[own]], words[own], (len(rows), len(bases[channel]))))
             sparse_parts, sums = prior.content(channel, len(known) + births)
             means.append(_posterior_means(sparse_parts[rows], sums[rows], topical[-1]))
         alphas = np.pad(prior.alphas, (0, births))
@@ -106,6 +104,13 @@ def stream(scenario: Scenario) -> Iterator[tuple[int, Bags, Truth]]:
                 vocabulary.ranks,
             ),
         )
+
+
+def draw_lengths(scenario: Stream, documents: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """For each channel, the document of each token. No document is empty."""
+    lengths = rng.poisson(scenario.mean_lengths, (documents, len(CHANNELS)))
+    lengths[:, KEYWORDS] += ~lengths.any(axis=1)
+    return tuple(np.repeat(np.arange(documents), length) for length in lengths.T)
 
 
 def _unexpired(past: _Past, earliest: int) -> _Past:
@@ -163,7 +168,7 @@ def _prior(
     return prior, popularity_weights[:, 1:-1]
 
 
-def _count(rows: np.ndarray, words: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+def count_tokens(rows: np.ndarray, words: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(words), np.int32), (rows, words)), shape=shape)
 
 
@@ -177,7 +182,7 @@ def _posterior_means(
     return means
 
 
-class _Vocabulary:
+class Vocabulary:
     """Numbers the words of all channels by first appearance, so that bags tell nothing of unseen ones."""
 
     def __init__(self, bases: tuple[np.ndarray, ...]) -> None:

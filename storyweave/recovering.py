@@ -13,30 +13,41 @@ import polars as pl
 from storyweave.corpus.bags import KEYWORDS, Bags
 from storyweave.corpus.errors import InputError
 from storyweave.devices import start_jax
+from storyweave.diagnostics.post_recovery import VALUES, PostComparison, compare_posts
 from storyweave.diagnostics.recovery import Comparison, compare
+from storyweave.diagnostics.scores import Scores
 from storyweave.report.terminal import progress_bar
 from storyweave.sampler.settings import Settings
 from storyweave.simulating import check_free
 from storyweave.spec.profiles import PLANTED_CHANNELS
-from storyweave.spec.scenario import Scenario
+from storyweave.spec.scenario import PostScenario, Scenario, Stream, scenario_class
 from storyweave.spec.synthetic import Truth, stream
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_KEYWORD_ERROR, MIN_F1 = 0.12, 0.98
+MAX_VALUE_ERROR, MIN_POST_F1 = 0.2, 0.95
 KEYWORD_TOKENS = 5000  # per storyline and epoch, unless the number of documents is given
 _SCRIPTED = {"storylines": 8, "epochs": 30, "tokens": 250, "kinds": ("long",), "size_tail": 0.0}
 _MODEL = {"epochs": 200, "tokens": 100, "profiles": ("weekly",)}
 _MODEL_DOCUMENTS = 100  # per epoch
 _POOLED = "pooled popularity"
-_FILES = ("errors.csv", "shares.csv", "weights.png", "errors.png", "popularity.png")
+_FILES = (
+    "errors.csv",
+    "shares.csv",
+    "weights.png",
+    "errors.png",
+    "popularity.png",
+    "values.csv",
+    "values.png",
+)
 
 
 @dataclass(frozen=True, repr=False)
-class Recovery:
-    scenario: Scenario
-    comparison: Comparison
+class _Judged:
+    scenario: Stream
+    comparison: Comparison | PostComparison
     failures: tuple[str, ...]  # the targets that were missed, in words
 
     def __repr__(self) -> str:
@@ -49,6 +60,49 @@ class Recovery:
     @property
     def bcubed_f1(self) -> float:
         return self.comparison.scores.bcubed_f1
+
+
+@dataclass(frozen=True, repr=False)
+class PostRecovery(_Judged):
+    """Of the dd-CRP's α, a and η."""
+
+    scenario: PostScenario
+    comparison: PostComparison
+
+    @property
+    def errors(self) -> pl.DataFrame:
+        """One row per value, with its error relative to the planted."""
+        found = self.comparison
+        return pl.DataFrame(
+            {
+                "value": list(VALUES),
+                "planted": found.planted,
+                "learned": found.learned[-1],
+                "error": found.errors,
+            }
+        )
+
+    @property
+    def values(self) -> pl.DataFrame:
+        """What had been learned when each epoch closed."""
+        found = self.comparison
+        return pl.DataFrame({"epoch": found.epochs} | dict(zip(VALUES, found.learned.T, strict=True)))
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        return {"errors": self.errors, "values": self.values}
+
+    def figures(self) -> dict[str, "Figure"]:
+        from storyweave.report.recovery_plots import plot_values
+
+        return {"values": plot_values(self.comparison)}
+
+
+@dataclass(frozen=True, repr=False)
+class Recovery(_Judged):
+    """Of D²SEM's weights."""
+
+    scenario: Scenario
+    comparison: Comparison
 
     @property
     def errors(self) -> pl.DataFrame:
@@ -77,6 +131,9 @@ class Recovery:
             }
         )
 
+    def tables(self) -> dict[str, pl.DataFrame]:
+        return {"errors": self.errors, "shares": self.shares}
+
     def figures(self) -> dict[str, "Figure"]:
         """`weights` and `errors` if any event was scored, and `popularity` if it was planted."""
         from storyweave.report import recovery_plots
@@ -92,21 +149,22 @@ class Recovery:
 def recover(
     out: str | os.PathLike[str] | None = None,
     *,
+    model: str = Settings.model,
     max_error: float | None = None,
     min_f1: float | None = None,
     overwrite: bool = False,
     device: str = Settings.device,
     progress: bool = False,
     **choices: Any,
-) -> Recovery:
+) -> Recovery | PostRecovery:
     """Fit a synthetic stream with the default settings, and put tables and plots in the folder `out`.
 
     `choices` are the fields of Scenario. By default a scripted stream needs a keyword error of at most 0.12
     and an F1 of 0.98, and one from the model a pooled popularity error of at most half the fixed decay's.
+    For the dd-CRP they are those of PostScenario, and it needs α, a and η within 20% and an F1 of 0.95.
     """
-    scenario = _scenario(choices)
-    if min_f1 is None:
-        min_f1 = MIN_F1 if scenario.mode == "scripted" else 0.0
+    of_posts = scenario_class(model) is PostScenario
+    scenario = PostScenario.chosen(choices) if of_posts else _scenario(choices)
     for option, value in ("max-error", max_error), ("min-f1", min_f1):
         if value is not None and not (isinstance(value, Real) and 0 <= float(value) <= 1):
             raise InputError(f"--{option} must be a number from 0 to 1, not {value!r}.")
@@ -116,9 +174,16 @@ def recover(
         folder.mkdir(parents=True, exist_ok=True)
     start_jax(device)
     with progress_bar(scenario.documents, progress) as advance:
-        settings = Settings(history=scenario.history, seed=scenario.seed, device=device)
-        comparison = compare(_counted(scenario, advance), settings)
-    recovery = Recovery(scenario, comparison, tuple(_failures(scenario, comparison, max_error, min_f1)))
+        settings = Settings(model, seed=scenario.seed, device=device)
+        recovery: Recovery | PostRecovery
+        if isinstance(scenario, PostScenario):
+            found = compare_posts(scenario, settings, advance)
+            recovery = PostRecovery(scenario, found, tuple(_post_failures(found, max_error, min_f1)))
+        else:
+            comparison = compare(_counted(scenario, advance), replace(settings, history=scenario.history))
+            recovery = Recovery(
+                scenario, comparison, tuple(_failures(scenario, comparison, max_error, min_f1))
+            )
     if folder:
         _save(recovery, folder)
     return recovery
@@ -140,7 +205,9 @@ def _counted(scenario: Scenario, advance: Callable[[int], None]) -> Iterator[tup
         advance(len(bags))
 
 
-def _failures(scenario: Scenario, found: Comparison, max_error: float | None, min_f1: float) -> Iterator[str]:
+def _failures(
+    scenario: Scenario, found: Comparison, max_error: float | None, min_f1: float | None
+) -> Iterator[str]:
     drawn = scenario.mode == "model"
     name, errors = (_POOLED, found.pooled_errors()) if drawn else ("keyword", found.errors(KEYWORDS))
     if errors is None:
@@ -150,14 +217,26 @@ def _failures(scenario: Scenario, found: Comparison, max_error: float | None, mi
         limit = limit if max_error is None else max_error
         if not errors.learned <= limit:
             yield f"The {name} error, {errors.learned:.3f}, is above {limit:.3f}."
-    if found.scores.bcubed_f1 < min_f1:
-        yield f"B-cubed F1, {found.scores.bcubed_f1:.3f}, is below {min_f1:.3f}."
+    yield from _f1_failures(found.scores, min_f1, 0.0 if drawn else MIN_F1)
 
 
-def _save(recovery: Recovery, folder: Path) -> None:
+def _post_failures(found: PostComparison, max_error: float | None, min_f1: float | None) -> Iterator[str]:
+    limit = MAX_VALUE_ERROR if max_error is None else max_error
+    for name, error in zip(VALUES.values(), found.errors, strict=True):
+        if error > limit:
+            yield f"The error of {name}, {error:.1%}, is above {limit:.1%}."
+    yield from _f1_failures(found.scores, min_f1, MIN_POST_F1)
+
+
+def _f1_failures(scores: Scores, min_f1: float | None, default: float) -> Iterator[str]:
+    if scores.bcubed_f1 < (limit := default if min_f1 is None else min_f1):
+        yield f"B-cubed F1, {scores.bcubed_f1:.3f}, is below {limit:.3f}."
+
+
+def _save(recovery: Recovery | PostRecovery, folder: Path) -> None:
     for name in _FILES:  # so that no plot of an earlier stream is left among these
         (folder / name).unlink(missing_ok=True)
-    recovery.errors.write_csv(folder / "errors.csv")
-    recovery.shares.write_csv(folder / "shares.csv")
+    for name, table in recovery.tables().items():
+        table.write_csv(folder / f"{name}.csv")
     for name, figure in recovery.figures().items():
         figure.savefig(folder / f"{name}.png")

@@ -12,6 +12,7 @@ SELF_WEIGHTS = 2.0 ** np.arange(-12, 17)
 TIME_SCALES = 2.0 ** np.arange(0, 30)  # seconds
 CONCENTRATIONS = 2.0 ** np.arange(-3, 19)
 _STEPS = 16  # points that a spline puts between two of a grid
+_ROUGH, _NEGLIGIBLE = 8, 20.0
 
 # The medians of the log-normal hyperpriors, and the standard deviation of their logarithms.
 _SELF_WEIGHT, _TIME_SCALE, _CONCENTRATION_IN_POSTS, _SPREAD = 1.0, 86_400.0, 10.0, 1.5
@@ -51,7 +52,13 @@ class Evidence:
         """The mode or, with `rng`, a draw."""
         weights, across = _options(SELF_WEIGHTS, fixed.self_weight)
         scales, along = _options(TIME_SCALES, fixed.time_scale)
-        links = across @ self.links @ along.T
+        # A rough look first, so that only the plausible part is refined.
+        rough = across[::_ROUGH] @ self.links @ along[::_ROUGH].T
+        rows, columns = (
+            slice(max(near.min() - 1, 0) * _ROUGH, (near.max() + 1) * _ROUGH + 1)
+            for near in np.nonzero(rough > rough.max() - _NEGLIGIBLE)
+        )
+        weights, scales, links = weights[rows], scales[columns], across[rows] @ self.links @ along[columns].T
         weight, scale = np.unravel_index(_pick(links.ravel(), rng), links.shape)
         concentrations, height = np.zeros(len(CHANNELS)), links[weight, scale]
         for channel, value in enumerate(np.broadcast_to(np.array(fixed.concentrations), len(CHANNELS))):
@@ -81,9 +88,16 @@ def _spline(points: int) -> CubicSpline:
 
 
 def _options(grid: np.ndarray, fixed: float | None) -> tuple[np.ndarray, np.ndarray]:
-    steps = np.arange((len(grid) - 1) * _STEPS + 1) / _STEPS
-    values = grid[0] * 2**steps if fixed is None else np.array([fixed])
-    return values, interpolation(grid, values)
+    if fixed is not None:
+        return np.array([fixed]), interpolation(grid, np.array([fixed]))
+    ratios, weights = _refined(len(grid))
+    return grid[0] * ratios, weights
+
+
+@cache
+def _refined(points: int) -> tuple[np.ndarray, np.ndarray]:
+    steps = np.arange((points - 1) * _STEPS + 1) / _STEPS
+    return 2**steps, _spline(points)(steps)
 
 
 def _pick(logs: np.ndarray, rng: np.random.Generator | None) -> int:

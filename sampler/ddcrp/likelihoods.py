@@ -67,7 +67,7 @@ class Words(NamedTuple):
                 tokens, (seen, scores) = block.words[row], held
                 earlier, base = (seen[tokens] + block.repeats[row])[:, None], block.base[tokens][:, None]
                 # The group's own slot already counts it, so there the product runs downward.
-                factors = words[tokens] + jnp.where(is_own, -1.0 - earlier, earlier)
+                factors = jnp.maximum(words[tokens] + jnp.where(is_own, -1.0 - earlier, earlier), 0.0)
                 factors += block.base_weights[block.word_channels[tokens]] * base
                 # A scale that all slots share keeps a product of four within float32, and saves three logs.
                 real = (weight * block.occurrences[row] > 0)[:, None]

@@ -15,7 +15,8 @@ from storyweave.sampler.result import EpochResult
 from storyweave.sampler.settings import Settings
 
 _DISCOUNT = 0.95  # of the evidence, for each epoch
-_LEARNING_SWEEPS = 16  # times the window's share of all posts so far
+_LEARNING_SWEEPS = 16  # times the square of the window's share of all posts so far
+_LEARNING_VISITS = 100_000  # in a stream, at most, but enough for a quarter of those sweeps
 
 
 def step(
@@ -47,7 +48,10 @@ def learn(window: Window) -> tuple[Choice, list[Outcome] | None]:
     """
     memory, posts = window.memory, len(window.bags)
     values, outcomes = memory.values(), None
-    for number in range(_LEARNING_SWEEPS * posts // memory.totals.documents):
+    sweeps = int(_LEARNING_SWEEPS * (posts / memory.totals.documents) ** 2)
+    if not window.settings.offline:
+        sweeps = min(sweeps, max(_LEARNING_VISITS // posts, _LEARNING_SWEEPS // 4))
+    for number in range(sweeps):
         outcomes = window.run(values, Schedule(1, first=window.settings.sweeps + number), outcomes)
         values = memory.values(window.evidence(window.sample_of(outcomes), posts))
     return values, outcomes

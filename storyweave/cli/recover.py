@@ -16,9 +16,15 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=float,
         metavar="X",
         help="of the keyword lag shares (default: 0.12); "
-        "with --mode model, of the pooled popularity's (default: half the fixed decay's)",
+        "with --mode model, of the pooled popularity's (default: half the fixed decay's); "
+        "with --model ddcrp, of α, a and η, relative to the planted (default: 0.2)",
     )
-    add("--min-f1", type=float, metavar="X", help="B-cubed F1 (default: 0.98; with --mode model, 0)")
+    add(
+        "--min-f1",
+        type=float,
+        metavar="X",
+        help="B-cubed F1 (default: 0.98; with --mode model, 0; with --model ddcrp, 0.95)",
+    )
     options.add_device(parser)
     simulate.add_scenario(parser)
 
@@ -27,14 +33,17 @@ def run(out: str | None = None, **arguments: Any) -> int:
     from storyweave.report.terminal import print_table, printable
 
     recovery = storyweave.recover(out, progress=True, **arguments)
-    print("Mean total-variation error of the lag shares:")
-    print_table(
-        ["Channel", "Events", "Learned", "Fixed decay"],
-        [
-            (name, events, f"{ours:.3f}", f"{fixed:.3f}")
-            for name, events, ours, fixed in recovery.errors.rows()
-        ],
-    )
+    if arguments.get("model") == "ddcrp":
+        print("The values that were learned:")
+        header = ["Value", "Planted", "Learned", "Error"]
+        rows = [
+            (name, f"{x:.4g}", f"{y:.4g}", f"{error:.1%}") for name, x, y, error in recovery.errors.rows()
+        ]
+    else:
+        print("Mean total-variation error of the lag shares:")
+        header = ["Channel", "Events", "Learned", "Fixed decay"]
+        rows = [(name, events, f"{x:.3f}", f"{y:.3f}") for name, events, x, y in recovery.errors.rows()]
+    print_table(header, rows)
     print(f"\nB-cubed F1: {recovery.bcubed_f1:.3f}")
     print("Recovery passed." if recovery.passed else f"Recovery failed. {' '.join(recovery.failures)}")
     print(f"Tables and plots are in {printable(out)}" if out else "Give --out FOLDER for tables and plots.")
