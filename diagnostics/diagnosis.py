@@ -1,23 +1,21 @@
-"""One block's chains as ArviZ data, as tables of checks and intervals, and as a verdict."""
+"""One block's chains as ArviZ data, as tables of checks, and as a verdict."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
 
-from storyweave.corpus.bags import CHANNELS
 from storyweave.diagnostics.mixing import LEAST_ESS, MOST_RHAT, arviz, check_mixing, check_reach
 from storyweave.sampler.chains import Samples, Traces
-from storyweave.sampler.history import LAGS
 
-SCALARS = {
+PARTITION = {
     "log_joint": "the log joint",
     "storylines": "the number of storylines",
     "inherited_share": "the share of documents in earlier storylines",
-    "background_share": "the background share",
 }
 _VECTORS = {"together": ("pair", "document pairs"), "weights": ("weight", "weights μ")}
 _INTERVAL = 0.05, 0.95
@@ -25,20 +23,35 @@ _STUCK_RHAT = 1.5  # beyond it, chains hardly overlap
 
 
 @dataclass(frozen=True)
-class BlockDiagnosis:
+class BlockDiagnosis(ABC):
     """`passed` says whether the long chains mixed, and `fit_reaches` whether `fit`'s sweeps get as far."""
+
+    learned: ClassVar[str]  # what the long chains sample, and `fit` holds fixed
 
     epoch: str
     block: int  # counting from 1, the largest first
     blocks: int  # in the epoch
     documents: Sequence[str]  # ids
-    inherited: Sequence[str]  # the ids of the earlier storylines that they can join
-    sources: np.ndarray  # [inherited, channels, sources] which weights μ exist
     sweeps: int  # of `fit`
     samples: Samples
 
     def __repr__(self) -> str:
         return f"<BlockDiagnosis: {self.title}>"
+
+    @property
+    @abstractmethod
+    def scalars(self) -> dict[str, str]:
+        """The name and the description of each scalar quantity."""
+
+    @property
+    def swept(self) -> list[str]:
+        """Those that `fit`'s sweeps move."""
+        return list(self.scalars)
+
+    @property
+    @abstractmethod
+    def weights(self) -> pl.DataFrame:
+        """Posterior means and intervals of what is `learned`."""
 
     @property
     def title(self) -> str:
@@ -82,7 +95,7 @@ class BlockDiagnosis:
         rows = [
             (name, label, *check_mixing(np.atleast_3d(values)[..., column]))
             for name, values in self._quantities(self.samples.kept).items()
-            for column, label in enumerate(self._labels.get(name) or [SCALARS[name]])
+            for column, label in enumerate(self._labels.get(name) or [self.scalars[name]])
         ]
         return pl.DataFrame(rows, ["variable", "label", "rhat", "ess", "passed"], orient="row").fill_nan(None)
 
@@ -92,36 +105,9 @@ class BlockDiagnosis:
         short, held = self.samples.short, self.samples.held
         rows = [
             {"variable": name} | check_reach(short[name], held[name], self.sweeps)._asdict()
-            for name in SCALARS
+            for name in self.swept
         ]
         return pl.DataFrame(rows, schema_overrides={"sweeps_needed": pl.Int64})
-
-    @cached_property
-    def weights(self) -> pl.DataFrame:
-        """Posterior means and central 90% intervals of μ, and of each lag's share among the lags."""
-        storylines, channels, sources = self._places.T
-        draws = self.samples.kept["weights"][..., self._reported].astype(float)
-        draws = draws.reshape(draws.shape[0] * draws.shape[1], -1)
-        is_lag = np.isin(sources, np.arange(self.sources.shape[-1])[LAGS])
-        _, firsts, cells = np.unique(
-            storylines * len(CHANNELS) + channels, return_index=True, return_inverse=True
-        )
-        sums = np.add.reduceat(draws * is_lag, firsts, axis=1)[:, cells]
-        shares = np.divide(draws, sums, np.full_like(draws, np.nan), where=is_lag)
-        columns: dict[str, np.ndarray] = {}
-        for name, values in ("weight", draws), ("share", shares):
-            low, high = np.quantile(values, _INTERVAL, axis=0)
-            columns |= {name: values.mean(axis=0), f"{name}_low": low, f"{name}_high": high}
-        return pl.DataFrame(
-            {
-                "first_storyline": pl.Series(self.inherited, dtype=pl.String).gather(storylines),
-                "epoch": pl.Series([self.epoch] * len(sources), dtype=pl.String),
-                "channel": pl.Series(CHANNELS).gather(channels),
-                "source": pl.Series(self._source_names).gather(sources),
-                "lag": pl.Series(np.where(is_lag, sources, np.nan), nan_to_null=True).cast(pl.Int64),
-            }
-            | columns
-        ).fill_nan(None)
 
     @property
     def verdict(self) -> str:
@@ -142,7 +128,8 @@ class BlockDiagnosis:
         if failed.is_empty():
             return [f"PASSED: the chains agree on all {len(checks):,} quantities. {figures}"]
         names = [
-            SCALARS.get(name) or f"{count:,} of {(checks['variable'] == name).sum():,} {_VECTORS[name][1]}"
+            self.scalars.get(name)
+            or f"{count:,} of {(checks['variable'] == name).sum():,} {_VECTORS[name][1]}"
             for name, count in failed.group_by("variable", maintain_order=True).len().rows()
         ]
         lines = [f"FAILED: the chains have not mixed in {_listed(names)}. {figures}"]
@@ -151,11 +138,12 @@ class BlockDiagnosis:
                 *lines,
                 "Some chains are stuck apart: the answer depends on the start, and more draws may not help. "
                 "Fit again with another --seed, and rely on the storylines that both runs find.",
-                "Do not use the intervals of μ.",
+                f"Do not use the intervals of {self.learned}.",
             ]
         return [
             *lines,
-            f"They move, but too slowly. Before using the intervals of μ, try --draws {4 * draws}.",
+            "They move, but too slowly. "
+            f"Before using the intervals of {self.learned}, try --draws {4 * draws}.",
         ]
 
     def _on_reach(self) -> list[str]:
@@ -167,46 +155,36 @@ class BlockDiagnosis:
         lines = [f"{sweeps} misses the long chains' range.{caveat}"]
         for name, low, high, at_fit, inside, *_ in missed.rows():
             lines.append(
-                f"- In {SCALARS[name]}, {inside} of {runs} runs lie in {_number(low)} to {_number(high)}; "
-                f"their median is {_number(at_fit)}."
+                f"- In {self.scalars[name]}, {inside} of {runs} runs lie in "
+                f"{_number(low)} to {_number(high)}; their median is {_number(at_fit)}."
             )
-        if reached := [SCALARS[name] for name in self.reach.filter("reached")["variable"]]:
+        if reached := [self.scalars[name] for name in self.reach.filter("reached")["variable"]]:
             lines.append(f"- It does reach it in {_listed(reached)}.")
         if missed["sweeps_needed"].has_nulls():
             return [*lines, f"Even {tried} sweeps fall short. To get closer, try --sweeps {2 * tried}."]
         return [*lines, f"To reach it, fit with --sweeps {missed['sweeps_needed'].to_numpy().max()}."]
 
     def _quantities(self, traces: Traces) -> Traces:
-        vectors = {"together": traces["together"], "weights": traces["weights"][..., self._reported]}
-        return {name: traces[name] for name in SCALARS} | {
-            name: each for name, each in vectors.items() if each.size
+        return {name: traces[name] for name in self.scalars} | {
+            name: each for name, each in self._vectors(traces).items() if each.size
         }
 
-    @cached_property
-    def _reported(self) -> np.ndarray:
-        """Which weights are of storylines that mostly have documents. The others repeat their hyperprior."""
-        return (self.samples.kept["active"].mean(axis=(0, 1)) >= 0.5)[np.nonzero(self.sources)[0]]
-
-    @property
-    def _places(self) -> np.ndarray:
-        return np.argwhere(self.sources)[self._reported]
-
-    @property
-    def _source_names(self) -> list[str]:
-        return ["base", *(f"lag {lag}" for lag in range(1, self.sources.shape[-1] - 1)), "signature"]
+    def _vectors(self, traces: Traces) -> Traces:
+        return {"together": traces["together"]}
 
     @cached_property
     def _labels(self) -> dict[str, list[str]]:
-        names = self._source_names
         return {
             "together": [
                 f"{self.documents[one]} & {self.documents[other]}" for one, other in self.samples.pairs
-            ],
-            "weights": [
-                f"{self.inherited[row]} {CHANNELS[channel]} {names[source]}"
-                for row, channel, source in self._places
-            ],
+            ]
         }
+
+
+def intervals(name: str, draws: np.ndarray) -> dict[str, np.ndarray]:
+    """The columns of a table: the mean of each column of `draws`, and its central 90% interval."""
+    low, high = np.quantile(draws, _INTERVAL, axis=0)
+    return {name: draws.mean(axis=0), f"{name}_low": low, f"{name}_high": high}
 
 
 def _listed(names: list[str]) -> str:

@@ -6,10 +6,12 @@ import numpy as np
 import polars as pl
 
 from storyweave.corpus.bags import CHANNELS
-from storyweave.diagnostics.diagnosis import SCALARS, BlockDiagnosis
+from storyweave.diagnostics.diagnosis import BlockDiagnosis
+from storyweave.diagnostics.intervals import LinkDiagnosis
 from storyweave.sampler.chains import STARTS
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _STORYLINES_SHOWN = 6
@@ -18,24 +20,20 @@ _STORYLINES_SHOWN = 6
 def plot_chains(diagnosis: BlockDiagnosis) -> "Figure":
     """For each scalar quantity, the long chains' traces, and `fit`'s way to their range."""
     figure, samples = _figure(11, 9.5, diagnosis.title), diagnosis.samples
-    grid = figure.subplots(len(SCALARS), 2, sharex="col", width_ratios=(3, 2))
-    warmup = samples.warmup["log_joint"].shape[1]
+    grid = figure.subplots(len(diagnosis.swept), 2, sharex="col", width_ratios=(3, 2))
     for (traces, sweeps), reach in zip(grid, diagnosis.reach.iter_rows(named=True), strict=True):
         name = reach["variable"]
-        for chain, values in enumerate(np.hstack([samples.warmup[name], samples.kept[name]])):
-            kind = chain % len(STARTS)
-            label = f"start: {STARTS[kind]}" if chain == kind else None
-            traces.plot(np.arange(len(values)) - warmup, values, f"C{kind}", lw=0.7, alpha=0.8, label=label)
-        traces.axvspan(-warmup, 0, color="0.92", zorder=0, label="warm-up")
-        check = diagnosis.checks.filter(variable=name).row(0, named=True)
-        figures = "constant" if check["rhat"] is None else "R-hat {rhat:.2f}, ESS {ess:,.0f}".format(**check)
-        traces.set_title(f"{SCALARS[name].capitalize()}: {figures}", loc="left", fontsize=10)
-
+        _traces(traces, diagnosis, name)
         short = samples.short[name]
         lines = sweeps.plot(np.arange(short.shape[1]) + 1, short.T, color="0.3", lw=0.7)
         lines[0].set_label("runs as in fit")
         sweeps.axhspan(
-            reach["low"], reach["high"], color="C9", alpha=0.3, lw=2, label="long chains at fit's μ"
+            reach["low"],
+            reach["high"],
+            color="C9",
+            alpha=0.3,
+            lw=2,
+            label=f"long chains at fit's {diagnosis.learned}",
         )
         sweeps.axvline(diagnosis.sweeps, color="black", ls="--", label="fit's sweeps")
         sweeps.set_xscale("log", base=2)
@@ -51,7 +49,9 @@ def plot_chains(diagnosis: BlockDiagnosis) -> "Figure":
 
 
 def plot_weights(diagnosis: BlockDiagnosis) -> "Figure":
-    """The lag shares of the storylines that have the most lags, the oldest first."""
+    """The lag shares of the storylines that have the most lags, the oldest first; or α, a and η."""
+    if isinstance(diagnosis, LinkDiagnosis):
+        return _plot_values(diagnosis)
     lags = diagnosis.weights.drop_nulls("lag")
     counts = lags.group_by("first_storyline", maintain_order=True).len()
     shown = counts.sort("len", descending=True, maintain_order=True)["first_storyline"][:_STORYLINES_SHOWN]
@@ -73,6 +73,30 @@ def plot_weights(diagnosis: BlockDiagnosis) -> "Figure":
         bottom.set(xlabel="lag", ylim=(-0.05, 1.05))
     grid[0, 0].xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
     return figure
+
+
+def _plot_values(diagnosis: LinkDiagnosis) -> "Figure":
+    figure = _figure(11, 1.2 + 1.5 * len(diagnosis.values), f"{diagnosis.title}: traces, with 90% intervals")
+    grid = figure.subplots(len(diagnosis.values), sharex=True)
+    for axes, row in zip(grid, diagnosis.weights.iter_rows(named=True), strict=True):
+        _traces(axes, diagnosis, row["variable"])
+        for end in "value_low", "value_high":
+            axes.axhline(row[end], color="black", ls="--", lw=1)
+    grid[-1].set_xlabel("draw")
+    return figure
+
+
+def _traces(axes: "Axes", diagnosis: BlockDiagnosis, name: str) -> None:
+    samples, title = diagnosis.samples, diagnosis.scalars[name]
+    warmup = samples.warmup[name].shape[1]
+    for chain, values in enumerate(np.hstack([samples.warmup[name], samples.kept[name]])):
+        kind = chain % len(STARTS)
+        label = f"start: {STARTS[kind]}" if chain == kind else None
+        axes.plot(np.arange(len(values)) - warmup, values, f"C{kind}", lw=0.7, alpha=0.8, label=label)
+    axes.axvspan(-warmup, 0, color="0.92", zorder=0, label="warm-up")
+    check = diagnosis.checks.filter(variable=name).row(0, named=True)
+    figures = "constant" if check["rhat"] is None else "R-hat {rhat:.2f}, ESS {ess:,.0f}".format(**check)
+    axes.set_title(f"{title[0].upper()}{title[1:]}: {figures}", loc="left", fontsize=10)
 
 
 def _figure(width: float, height: float, title: str) -> "Figure":

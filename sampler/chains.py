@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from storyweave.sampler.similarity import nearest, unit_rows
 from storyweave.sampler.weight_draws import draw_from_hyperprior
 
 Traces = dict[str, np.ndarray]  # each [chains, draws, ...]
+Measures = dict[str, np.ndarray | float]
 Move = Callable[[np.random.Generator, Draw], Draw]
 
 STARTS = ("placed one by one", "all together", "scattered over all storylines", "scattered over new ones")
@@ -53,7 +54,7 @@ def choose_pairs(posterior: Posterior, rng: np.random.Generator) -> np.ndarray:
     return np.unique(pairs[pairs[:, 0] < pairs[:, 1]], axis=0)
 
 
-def measure(posterior: Posterior, draw: Draw, pairs: np.ndarray) -> dict[str, np.ndarray | float]:
+def measure(posterior: Posterior, draw: Draw, pairs: np.ndarray) -> Measures:
     inherited = len(posterior.means)
     sizes = np.bincount(draw.slots, minlength=inherited)
     return {
@@ -73,18 +74,23 @@ def total_moves(chains: int, draws: int, sweeps: int) -> int:
 
 
 def sample(
-    posterior: Posterior,
+    posterior: Any,
     rng: np.random.Generator,
     chains: int,
     draws: int,
     sweeps: int,
     on_moves: Callable[[int], None] = lambda _: None,
+    start: Callable[[Any, np.random.Generator, int], Any] = dispersed_start,
+    measure: Callable[[Any, Any, np.ndarray], Measures] = measure,
 ) -> Samples:
-    """Long chains, and short runs for a `fit` of this many `sweeps`. `on_moves` counts finished moves."""
+    """Long chains, and short runs for a `fit` of this many `sweeps`. `on_moves` counts finished moves.
+
+    A posterior of another model has the same moves as D²SEM's, and brings its own `start` and `measure`.
+    """
     pairs = choose_pairs(posterior, rng)
 
     def run(move: Move, states: list[Draw], length: int) -> tuple[list[Draw], Traces]:
-        def advance(rng: np.random.Generator, draw: Draw) -> tuple[Draw, dict[str, np.ndarray | float]]:
+        def advance(rng: np.random.Generator, draw: Draw) -> tuple[Draw, Measures]:
             draw = move(rng, draw)
             return draw, measure(posterior, draw, pairs)
 
@@ -101,7 +107,7 @@ def sample(
             name: np.array([[row[name] for row in chain] for chain in by_chain]) for name in rows[0][0]
         }
 
-    states = [dispersed_start(posterior, rng, chain) for chain in range(chains)]
+    states = [start(posterior, rng, chain) for chain in range(chains)]
     states, warmup = run(posterior.step, states, _quarter(draws))
     states, kept = run(posterior.step, states, draws)
     _, held = run(posterior.step_at_means, states, _quarter(draws))

@@ -46,8 +46,10 @@ def window_model(
     ones), the words of each channel under its name, and `embeddings_0`, ... `storylines` is derived.
     """
     self_weight, time_scale, concentrations = (
-        numpyro.sample(name, distributions.LogNormal(jnp.log(median), hyperprior.spread).to_event())
-        for name, median in zip(Hyperprior._fields[:3], hyperprior, strict=False)
+        numpyro.sample(
+            name, distributions.LogNormal(jnp.log(getattr(hyperprior, name)), hyperprior.spread).to_event()
+        )
+        for name in ("self_weight", "time_scale", "concentrations")
     )
     gaps = jnp.abs(times[:, None] - jnp.append(times, closed.times))
     logits = jnp.fill_diagonal(-gaps / time_scale, jnp.log(self_weight), inplace=False)

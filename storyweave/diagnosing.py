@@ -16,6 +16,7 @@ from storyweave.corpus.errors import InputError
 from storyweave.database import DATABASE, connect
 from storyweave.devices import start_jax
 from storyweave.diagnostics.diagnosis import BlockDiagnosis
+from storyweave.diagnostics.intervals import LagDiagnosis
 from storyweave.fold import Step, fold
 from storyweave.report.chain_plots import plot_chains, plot_weights
 from storyweave.report.terminal import progress_bar
@@ -103,7 +104,7 @@ def diagnose(
             rng = np.random.default_rng([seed, names["block"], *names["epoch"].encode()])
             samples = sample(posterior, rng, chains, draws, settings.sweeps, on_moves)
             diagnosed.append(
-                BlockDiagnosis(**names, sources=posterior.means > 0, sweeps=settings.sweeps, samples=samples)
+                LagDiagnosis(**names, sources=posterior.means > 0, sweeps=settings.sweeps, samples=samples)
             )
     diagnosis = Diagnosis(tuple(diagnosed))
     if out is not None:

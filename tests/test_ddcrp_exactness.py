@@ -6,6 +6,7 @@ import jax
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.special import softmax
 from tiny_windows import after_closed_posts, five_posts, slides
 
 from storyweave.sampler.ddcrp import Values, kernel, likelihoods
@@ -23,7 +24,7 @@ def many_chains():
 
     def chains(seeds, posts, starts, schedule):
         one = partial(kernel.advance.__wrapped__, posts=posts, schedule=schedule)
-        return jax.lax.map(lambda each: one(each[0], links=each[1])[0], (seeds, starts))
+        return jax.lax.map(lambda each: one(each[0], links=each[1]), (seeds, starts))
 
     return jax.jit(chains)
 
@@ -31,16 +32,20 @@ def many_chains():
 CHAINS = many_chains()
 
 
-def run(tiny, starts, schedule, chains=CHAINS):
+def run(*arguments):
+    return run_with_scores(*arguments)[0]
+
+
+def run_with_scores(tiny, starts, schedule, chains=CHAINS):
     """From [chains, 2, posts] slots and targets, or from no post placed, to the same."""
     (posts, unplaced), size = tiny.arguments, len(tiny.window.bags)
     links = Links(*(np.repeat(each[None], DRAWS, axis=0) for each in map(np.asarray, unplaced)))
     if starts is not None:
         links.slots[:, :size], links.targets[:, :size] = starts[:, 0], starts[:, 1]
     seeds = np.random.SeedSequence(0).generate_state(2 * DRAWS).reshape(-1, 2)
-    ends = jax.device_get(chains(seeds, posts, links, schedule))
+    ends, scores = jax.device_get(chains(seeds, posts, links, schedule))
     assert not ends.overflowed.any()
-    return np.stack([ends.slots[:, :size], ends.targets[:, :size]], axis=1)
+    return np.stack([ends.slots[:, :size], ends.targets[:, :size]], axis=1), scores
 
 
 def exact_draws(tiny):
@@ -95,8 +100,25 @@ def test_a_sweep_keeps_the_exact_posterior_even_if_it_skips_groups(make, group_l
     assert smallest_p_value(make(), draws) > LEVEL
 
 
-def without_the_groups_own_repeats(_):
-    return lambda values, *_: values
+@WINDOWS
+def test_a_group_is_scored_by_its_exact_conditional(make):
+    """The first post's, since the sweep has not yet changed the others when it comes to that."""
+    tiny, starts = make(), exact_draws(make())
+    (states, posterior), scores = tiny.enumerated, run_with_scores(tiny, starts, Schedule(1))[1]
+
+    def other_links(states):
+        rejoining = (states[:, 0] < len(tiny.window.plan.inherited)) & (states[:, 1] == np.arange(5))
+        return np.where(rejoining, 5 + states[:, 0], states[:, 1])[:, 1:]
+
+    links, labels = other_links(states), partitions(tiny, states)
+    for given, found in zip(other_links(starts[:200]), softmax(scores[:200, 0], axis=1), strict=True):
+        rows = (links == given).all(axis=1)
+        exact = np.bincount(np.unique(labels[rows], axis=0, return_inverse=True)[1].ravel(), posterior[rows])
+        np.testing.assert_allclose(np.sort(found)[-len(exact) :], np.sort(exact) / exact.sum(), 2e-3, 1e-7)
+
+
+def with_a_post_in_the_wrong_slot(tally):
+    return lambda words, slots: tally(words, slots.at[4].set(slots[3]))
 
 
 def with_a_heavier_self_link(weigh):
@@ -106,7 +128,7 @@ def with_a_heavier_self_link(weigh):
 @pytest.mark.parametrize(
     ("owner", "name", "spoil"),
     [
-        (likelihoods, "_add_at", without_the_groups_own_repeats),
+        (likelihoods.Words, "tally", with_a_post_in_the_wrong_slot),
         (kernel, "log_link_weights", with_a_heavier_self_link),
     ],
 )

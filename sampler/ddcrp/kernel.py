@@ -88,7 +88,9 @@ def _sweep(
 
         free = is_free(block, carry.sizes - jnp.where(all_slots == old, size, 0))
         birth_slot = jnp.where(free[old], old, jnp.argmax(free))
-        fits = sum(part.score(held, group) for part, held in zip(likelihoods, carry.statistics, strict=True))
+        fits: Any = sum(
+            part.score(held, group) for part, held in zip(likelihoods, carry.statistics, strict=True)
+        )
         destinations = jnp.where(members, birth_slot, slots)
         priors = log_link_weights(posts, post)
         to_posts = jnp.where(destinations >= 0, priors[: numbers.size] + fits[destinations], -jnp.inf)

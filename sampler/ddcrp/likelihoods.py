@@ -62,7 +62,7 @@ class Words(NamedTuple):
         is_own = jnp.arange(words.shape[1]) == group.slot
         completed = jnp.where(is_last_repeat(block), block.occurrences, 0.0)
 
-        def score_post(post: Array, weight: Array, held: tuple[Array, Array, Array]) -> tuple[Array, ...]:
+        def score_post(post: Array, weight: Array, held: tuple[Array, ...]) -> tuple[Array, ...]:
             def score_row(row: Array, held: tuple[Array, Array]) -> tuple[Array, Array]:
                 tokens, (seen, scores) = block.words[row], held
                 earlier, base = (seen[tokens] + block.repeats[row])[:, None], block.base[tokens][:, None]
@@ -74,7 +74,7 @@ class Words(NamedTuple):
                 a, b, c, d = jnp.split(jnp.where(real, factors * lax.rsqrt(base), 1.0), 4)
                 return _add_at(seen, tokens, completed[row], group.variant), scores + jnp.log(a * b * c * d)
 
-            scored = fold_rows(block, group.variant, post, score_row, held[:2])
+            scored = fold_rows(block, group.variant, post, score_row, (held[0], held[1]))
             return *scored, held[2] + weight * block.lengths[post]
 
         start = jnp.zeros(len(words)), jnp.zeros((block.words.shape[1] // 4, is_own.size))

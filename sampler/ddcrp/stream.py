@@ -40,11 +40,11 @@ def assign(memory: Memory, epoch: int, bags: Bags, settings: Settings) -> tuple[
     return likeliest(window.plan, outcomes, window.memory.storylines.numbers[window.plan.inherited])
 
 
-def learn(window: Window) -> tuple[Choice, list[Outcome] | None]:
-    """The values under which `step` samples the window, and the state in which learning them left it.
+def sweep(window: Window) -> tuple[Choice, list[Outcome]]:
+    """The values under which `step` samples the window, and its state before the greedy last sweep.
 
-    They come from the closed posts. A window that is large beside those is first learned from, by turns of a
-    sweep and the values' mode.
+    The values come from the closed posts. A window that is large beside those is first learned from, by
+    turns of a sweep and the values' mode.
     """
     memory, posts = window.memory, len(window.bags)
     values, outcomes = memory.values(), None
@@ -54,15 +54,14 @@ def learn(window: Window) -> tuple[Choice, list[Outcome] | None]:
     for number in range(sweeps):
         outcomes = window.run(values, Schedule(1, first=window.settings.sweeps + number), outcomes)
         values = memory.values(window.evidence(window.sample_of(outcomes), posts))
-    return values, outcomes
+    return values, window.run(values, Schedule(max(window.settings.sweeps - 1, 1)), outcomes)
 
 
 def _drafted(memory: Memory, window: Window, closing: int) -> Memory:
     """With a draft of the first `closing` posts, or offline of all, and with their evidence."""
     settings, plan = window.settings, window.plan
     posts = len(window.bags) if settings.offline else closing
-    values, outcomes = learn(window)
-    outcomes = window.run(values, Schedule(max(settings.sweeps - 1, 1)), outcomes)
+    values, outcomes = sweep(window)
     evidence = window.evidence(window.sample_of(outcomes), posts)
     outcomes = window.run(values, Schedule(1, first=settings.sweeps - 1, greedy=True), outcomes)
 

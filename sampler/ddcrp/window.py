@@ -39,6 +39,7 @@ class Window:
     epoch: int
     bags: Bags
     settings: Settings
+    only: int | None = None  # the one block to sample, if not all
 
     @classmethod
     def of(cls, memory: Memory, epoch: int, parts: list[Bags], settings: Settings) -> "Window":
@@ -60,7 +61,8 @@ class Window:
         """Its priors still lack η."""
         shapes = family_for(self.memory.totals.mean_lengths().sum())
         family = Family(*(shape._replace(slots=slots) for shape, slots in zip(shapes, _SLOTS, strict=True)))
-        return self.batch.plan(self.memory.storylines, self._signatures, family)
+        plan = self.batch.plan(self.memory.storylines, self._signatures, family)
+        return plan if self.only is None else plan._replace(jobs=[plan.jobs[self.only]])
 
     @cached_property
     def trails(self) -> Trails:
