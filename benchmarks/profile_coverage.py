@@ -30,7 +30,8 @@ def intervals(documents_per_event: int, folder: Path) -> pl.DataFrame:
     epochs = run.events["epoch"].unique().sort().tail(DIAGNOSED)
     weights = run.diagnose(epochs, blocks=10, chains=2, draws=100).weights.drop_nulls("lag")
     stories = (
-        run.assignments.join(pl.read_csv(files.gold), on="id")
+        run.assignments.select("id", "first_storyline")
+        .join(pl.read_csv(files.gold), on="id")
         .group_by("first_storyline")
         .agg(story=pl.col("story").mode().min())
     )

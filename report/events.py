@@ -17,32 +17,32 @@ class Event(NamedTuple):
     words: dict[str, list[str]]  # by channel, the most telling first
 
 
+def typicality(
+    bags: Bags, events: np.ndarray, topical: sparse.csr_array, corpus_counts: np.ndarray, titled: np.ndarray
+) -> np.ndarray:
+    """[documents] how telling its words are for its length. Those without a title rank below all others."""
+    holders, telling = _rows(bags.counts), _telling(topical.sorted_indices(), corpus_counts)
+    fits: np.ndarray = np.zeros(len(bags))
+    if len(holders):
+        fits = np.bincount(holders, telling[events[holders], bags.counts.indices], len(bags))
+    fits = fits / np.sqrt(np.maximum(np.diff(bags.counts.indptr), 1))
+    return np.where(titled, fits, -1 / (1 + fits))
+
+
 def describe_events(
     bags: Bags,
     events: np.ndarray,
     topical: sparse.csr_array,
     corpus_counts: np.ndarray,
     labels: pl.Series,
-    titled: np.ndarray,
+    typicalities: np.ndarray,
 ) -> list[Event]:
-    """Describe one epoch. `events` gives each document's row of `topical`, the storylines' own word counts.
-
-    A word tells by its count, times the log of how much more frequent it is here than in the corpus.
-    """
+    """Describe one epoch. `events` gives each document's row of `topical`, the storylines' own counts."""
     count, topical = topical.shape[0], topical.sorted_indices()
-    owners, words, counts = _rows(topical), topical.indices, topical.data.astype(float)
-    shares = counts / np.maximum(np.bincount(owners, counts, count), 1)[owners]
-    scores = counts * np.log1p(shares * corpus_counts.sum() / corpus_counts[words])
-
-    # The representative has the most telling words for its length, and a title if any has one.
-    holders = _rows(bags.counts)
-    fits: np.ndarray = np.zeros(len(bags))
-    if len(holders):
-        telling = sparse.csr_array((scores, words, topical.indptr), topical.shape)
-        fits = np.bincount(holders, telling[events[holders], bags.counts.indices], len(bags))
-    fits = fits / np.sqrt(np.maximum(np.diff(bags.counts.indptr), 1))
+    owners, words, counts = _rows(topical), topical.indices, topical.data
+    scores = _telling(topical, corpus_counts).data
     sizes = np.bincount(events, minlength=count)
-    best = np.lexsort((-fits, ~titled, events))[np.cumsum(sizes) - sizes]
+    best = np.lexsort((-typicalities, events))[np.cumsum(sizes) - sizes]
 
     channels = bags.word_channels[words]
     groups = owners * len(CHANNELS) + channels
@@ -59,6 +59,14 @@ def describe_events(
     for owner, channel, label in shown:
         lists[owner][CHANNELS[channel]].append(label)
     return list(map(Event, sizes.tolist(), best.tolist(), map(_without_names_in_keywords, lists)))
+
+
+def _telling(topical: sparse.csr_array, corpus_counts: np.ndarray) -> sparse.csr_array:
+    """A word tells by its count, times the log of how much more frequent it is here than in the corpus."""
+    owners, counts = _rows(topical), topical.data.astype(float)
+    shares = counts / np.maximum(np.bincount(owners, counts, topical.shape[0]), 1)[owners]
+    scores = counts * np.log1p(shares * corpus_counts.sum() / corpus_counts[topical.indices])
+    return sparse.csr_array((scores, topical.indices, topical.indptr), topical.shape)
 
 
 def _without_names_in_keywords(words: dict[str, list[str]]) -> dict[str, list[str]]:

@@ -3,18 +3,21 @@
 import sqlite3
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 import polars as pl
 
+from storyweave.config import Config
 from storyweave.corpus.read import SkippedRow
-from storyweave.database import scalar
-from storyweave.documents import count_documents, open_epoch
-from storyweave.state import BEGINNING
+from storyweave.database import AMONG, listed, scalar
+from storyweave.documents import latest_epoch
+from storyweave.ledger import follow_merges
 
 KINDS = ("new", "growing", "revived", "merged", "ended")
 _COLUMNS: dict[str, Any] = {
     "change": pl.Enum(KINDS),
+    "group": str,
     "storyline": str,
     "added": int,
     "headline": str,
@@ -24,7 +27,9 @@ _COLUMNS: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Changes:
-    storylines: pl.DataFrame  # `change` (one of KINDS), `storyline`, `added`, `headline`, `merged_into`
+    storylines: (
+        pl.DataFrame
+    )  # `change` (of KINDS), any `group`, `storyline`, `added`, `headline`, `merged_into`
     added: int  # documents, the late ones included
     late: int
     resent: int
@@ -35,29 +40,25 @@ class Changes:
 
 
 class Snapshot:
-    """The live storylines before an update: those with a document in the last `history` epochs."""
+    """A stream's live storylines before an update: those with a document in the last `history` epochs."""
 
-    def __init__(self, db: sqlite3.Connection, history: int) -> None:
-        self.db, self.history = db, history
-        latest = open_epoch(db)
-        self.open = BEGINNING if latest is None else latest
-        self.documents = count_documents(db)
+    def __init__(self, db: sqlite3.Connection, config: Config, positions: pl.Series) -> None:
+        """`positions` are those of the update's documents."""
+        self.db, self.config, self.positions = db, config, positions
+        self.latest = latest_epoch(db, config.stream)
+        self.open = self.latest - config.lag
         self.live = {storyline for storyline, _, _ in self._recent_events()}
-        self.merges = self._recent_merges()
+        query = "SELECT storyline FROM births WHERE stream = ? AND epoch >= ?"
+        self.young = {storyline for (storyline,) in db.execute(query, (config.stream, self.open))}
+        self.merges = self._open_merges()
 
-    def compare(self) -> pl.DataFrame:
+    def compare(self) -> list[tuple[Any, ...]]:
         """One row for each change since. A storyline can be both new and ended, if the update spans long."""
-        merges = self._recent_merges()
-
-        def current(storyline: str) -> str:
-            while storyline in merges:
-                storyline = merges[storyline]
-            return storyline
-
-        query = (
-            "SELECT first_storyline, late FROM placements JOIN documents USING (position) WHERE position >= ?"
-        )
-        placed = [(current(storyline), late) for storyline, late in self.db.execute(query, (self.documents,))]
+        current = cache(partial(follow_merges, self.db))
+        query = f"""SELECT {self.config.granularity}, late FROM placements JOIN documents USING (position)
+            WHERE position {AMONG}"""
+        rows = self.db.execute(query, (listed(self.positions),))
+        placed = [(current(storyline), late) for storyline, late in rows]
         added = Counter(storyline for storyline, _ in placed)
         woken = {storyline for storyline, late in placed if not late} - set(map(current, self.live))
         latest = {
@@ -68,12 +69,13 @@ class Snapshot:
             ("new" if self._is_new(storyline) else "revived" if storyline in woken else "growing", storyline)
             for storyline in added
         ]
-        changes += [("merged", absorbed) for absorbed, _ in merges.items() - self.merges.items()]
-        horizon = (open_epoch(self.db) or 0) - self.history
+        changes += [("merged", absorbed) for absorbed, _ in self._open_merges() - self.merges]
+        horizon = latest_epoch(self.db, self.config.stream) - self.config.settings.history
         changes += [("ended", storyline) for storyline, (epoch, _) in latest.items() if epoch <= horizon]
-        rows = [
+        return [
             (
                 change,
+                self.config.stream,
                 storyline,
                 added[storyline],
                 latest[storyline][1] if storyline in latest else self._first_headline(storyline),
@@ -81,23 +83,29 @@ class Snapshot:
             )
             for change, storyline in changes
         ]
-        return pl.DataFrame(rows, _COLUMNS, orient="row").sort("change", -pl.col("added"), "storyline")
 
     def _recent_events(self) -> sqlite3.Cursor:
         return self.db.execute(
             """SELECT first_storyline, events.epoch, headline FROM events JOIN documents
-            ON position = representative WHERE events.epoch > ? ORDER BY events.epoch, first_storyline""",
-            (self.open - self.history,),
+            ON position = representative WHERE events.stream = ? AND events.epoch > ?
+            ORDER BY events.epoch, first_storyline""",
+            (self.config.stream, self.latest - self.config.settings.history),
         )
 
-    def _recent_merges(self) -> dict[str, str]:
-        query = "SELECT absorbed, kept FROM merges WHERE epoch > ?"
-        return dict(self.db.execute(query, (self.open - self.history,)))
+    def _open_merges(self) -> set[tuple[str, str]]:
+        query = "SELECT absorbed, kept FROM merges WHERE stream = ? AND epoch >= ? AND level = ?"
+        return set(self.db.execute(query, (self.config.stream, self.open, self.config.granularity)))
 
     def _is_new(self, storyline: str) -> bool:
         query = "SELECT epoch >= ? OR founder >= ? FROM births WHERE storyline = ?"
-        return storyline not in self.live and scalar(self.db, query, self.open, self.documents, storyline)
+        return storyline not in self.young and scalar(self.db, query, self.open, self.positions[0], storyline)
 
     def _first_headline(self, storyline: str) -> str | None:
         query = "SELECT headline FROM births JOIN documents ON position = founder WHERE storyline = ?"
         return scalar(self.db, query, storyline)
+
+
+def changes_since(snapshots: list[Snapshot], config: Config) -> pl.DataFrame:
+    rows = [row for snapshot in snapshots for row in snapshot.compare()]
+    table = pl.DataFrame(rows, _COLUMNS, orient="row").sort("change", -pl.col("added"), "storyline")
+    return table.drop("group") if config.group_by is None else table

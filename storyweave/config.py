@@ -1,17 +1,27 @@
 """The choices that a run is fitted with, and keeps for its updates."""
 
 import json
+import zlib
 from dataclasses import asdict, dataclass, replace
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 from storyweave.corpus.epochs import Epochs
 from storyweave.corpus.errors import InputError
 from storyweave.corpus.options import ReadOptions
+from storyweave.sampler.levels import LEVELS
 from storyweave.sampler.settings import Settings
 
 MAX_HISTORY = 366
+# How many later epochs each model looks at before it closes one.
+_LAGS = {"d2sem": 0, "ddcrp": 1}
+_ENDLESS = 2**40
 # These describe a feed. The others describe one file, and could misread the next in silence.
-_LASTING = ("id_column", "date_column", "title_column", "text_column", "words", "date_order", "time_zone")
+_LASTING = (
+    *("id_column", "date_column", "title_column", "text_column", "embedding_column"),
+    *("words", "date_order", "time_zone"),
+)
 
 
 @dataclass(frozen=True)
@@ -20,6 +30,10 @@ class Config:
     epochs: Epochs
     names: str | None
     reading: dict[str, Any]  # fields of ReadOptions
+    granularity: str = "story"
+    group_by: str | None = None
+    embeddings: str | None = None
+    stream: str = ""  # the group at hand: see `of`
 
     def __post_init__(self) -> None:
         limits = {"history": (1, MAX_HISTORY), "seed": (0, 2**31 - 1), "sweeps": (1, 10_000)}
@@ -27,6 +41,25 @@ class Config:
             value = getattr(self.settings, name)
             if not least <= value <= most:
                 raise InputError(f"--{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+        check_choice("--model", self.settings.model, tuple(_LAGS))
+        check_choice("--granularity", self.granularity, LEVELS)
+        if self.settings.offline and self.settings.model != "ddcrp":
+            raise InputError("--offline is a mode of the dd-CRP. Give --model ddcrp with it.")
+
+    @property
+    def model(self) -> ModuleType:
+        """The module with its `Memory`, `step` and `assign`."""
+        return import_module(f"storyweave.sampler.{self.settings.model}")
+
+    @property
+    def lag(self) -> int:
+        """The latest epoch is open, and so are this many before it."""
+        return _ENDLESS if self.settings.offline else _LAGS[self.settings.model]
+
+    def of(self, stream: str) -> "Config":
+        """For one group's documents, which have random numbers of their own."""
+        settings = replace(self.settings, group=zlib.crc32(stream.encode()) >> 1)
+        return replace(self, stream=stream, settings=settings)
 
     def read_options(self, **overrides: Any) -> ReadOptions:
         return ReadOptions(**self.reading | overrides)
@@ -41,4 +74,9 @@ class Config:
     @classmethod
     def from_json(cls, text: str) -> "Config":
         saved = json.loads(text)
-        return cls(Settings(**saved["settings"]), Epochs(**saved["epochs"]), saved["names"], saved["reading"])
+        return cls(**saved | {"settings": Settings(**saved["settings"]), "epochs": Epochs(**saved["epochs"])})
+
+
+def check_choice(option: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InputError(f"{option} must be one of {', '.join(choices)}, not {value!r}.")

@@ -1,5 +1,6 @@
 """The SQLite file of a run: opening it, locking it, and saying what is wrong with it."""
 
+import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -7,6 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from storyweave.corpus.errors import InputError
@@ -17,6 +19,7 @@ _APPLICATION_ID = int.from_bytes(b"StWv")
 _PATIENCE_SECONDS = 60  # for a reader to finish, or for a writer to commit
 _NOT_DAMAGE = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY")
 _FETCH_ROWS = 20_000
+AMONG = "IN (SELECT value FROM json_each(?))"  # its parameter is `listed`
 
 
 class RunError(InputError):
@@ -81,10 +84,16 @@ def scalar(db: sqlite3.Connection, query: str, *parameters: Any) -> Any:
 
 def select(db: sqlite3.Connection, schema: dict[str, Any], source: str, *parameters: Any) -> pl.DataFrame:
     """The columns in `schema`, from `source`: the rest of a query after FROM."""
-    cursor = db.execute(f"SELECT {', '.join(schema)} FROM {source}", parameters)
+    cursor = db.execute(f"SELECT [{'], ['.join(schema)}] FROM {source}", parameters)
     batches = iter(lambda: cursor.fetchmany(_FETCH_ROWS), [])
     frames = [pl.DataFrame(list(zip(*rows, strict=True)), schema, orient="col") for rows in batches]
     return pl.concat(frames, rechunk=True) if frames else pl.DataFrame(schema=schema)
+
+
+def listed(values: list[Any] | np.ndarray | pl.Series) -> str:
+    if isinstance(values, pl.Series):
+        return json.dumps(values.to_list())
+    return json.dumps(values if isinstance(values, list) else values.tolist())
 
 
 def fact(db: sqlite3.Connection, name: str) -> str:

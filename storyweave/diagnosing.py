@@ -13,7 +13,7 @@ import polars as pl
 
 from storyweave import ledger
 from storyweave.corpus.errors import InputError
-from storyweave.database import DATABASE, connect
+from storyweave.database import DATABASE, connect, scalar
 from storyweave.devices import start_jax
 from storyweave.diagnostics.diagnosis import BlockDiagnosis
 from storyweave.diagnostics.intervals import LagDiagnosis
@@ -83,14 +83,15 @@ def diagnose(
             raise InputError(f"--{name} must be a whole number of at least {least}, not {value!r}.")
     run = run if isinstance(run, Run) else Run(run)
     config = run.config.on(device)
-    settings = config.settings
     found: list[tuple[Posterior, dict[str, Any]]] = []
-    start_jax(settings.device)
+    start_jax(config.settings.device)
     with connect(run.folder / DATABASE) as db:
-        starts = _choose_epochs(db, epochs)
+        largest = "SELECT stream FROM documents GROUP BY stream ORDER BY count(*) DESC, stream"
+        config = config.of(scalar(db, largest) or "")
+        settings, starts = config.settings, _choose_epochs(db, config.stream, epochs)
         if out is not None:
             _made(out)  # now, as the chains take minutes
-        for step in fold(db, config, State.empty(settings)):
+        for step in fold(db, config, State.empty(config)):
             if step.epoch in starts:
                 _check_replay(db, step)
                 found.extend(_posteriors(db, step, starts[step.epoch], settings, blocks))
@@ -112,10 +113,11 @@ def diagnose(
     return diagnosis
 
 
-def _choose_epochs(db: sqlite3.Connection, epochs: object) -> dict[int, str]:
+def _choose_epochs(db: sqlite3.Connection, stream: str, epochs: object) -> dict[int, str]:
     """The number and start of each."""
     query = "SELECT start, epoch, count(*) FROM documents JOIN epochs USING (epoch) WHERE late = 0"
-    rows = db.execute(f"{query} GROUP BY epoch ORDER BY epoch").fetchall()
+    query += " AND stream = ? AND copy_of IS NULL GROUP BY epoch ORDER BY epoch"
+    rows = db.execute(query, (stream,)).fetchall()
     if not rows:
         raise InputError("The run has no documents to diagnose.")
     if epochs is None:
@@ -138,9 +140,10 @@ def _choose_epochs(db: sqlite3.Connection, epochs: object) -> dict[int, str]:
 def _check_replay(db: sqlite3.Connection, step: Step) -> None:
     """Otherwise the chains would be of another epoch than the run's, under the wrong ids."""
     query = "SELECT position, number FROM documents JOIN placements USING (position)"
-    query += " JOIN births ON storyline = first_storyline WHERE late = 0 AND documents.epoch = ?"
+    query += " JOIN births ON storyline = story WHERE late = 0 AND documents.epoch = ?"
+    query += " AND documents.stream = ? AND copy_of IS NULL"
     replayed = zip(step.documents["position"], step.result.storylines.tolist(), strict=True)
-    if dict(db.execute(query, (step.epoch,))) != dict(replayed):
+    if dict(db.execute(query, (step.epoch, step.config.stream))) != dict(replayed):
         raise InputError(
             "Inferring the run again gave other storylines, so it was made with another version or on "
             "another device. Give that --device, or fit it again."
@@ -156,7 +159,7 @@ def _posteriors(
     if not plan.jobs:
         raise InputError(f"The documents of epoch {start} have no words, so nothing in it was sampled.")
     numbers = opening.memory.storylines.numbers[plan.inherited]
-    ids = ledger.storyline_ids(db, numbers)
+    ids = ledger.storyline_ids(db, step.config, numbers)
     for rank, job in enumerate(sorted(plan.jobs, key=lambda job: -len(job.documents))[:blocks]):
         names = {
             "epoch": start,

@@ -7,39 +7,57 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
+from storyweave.config import Config
 from storyweave.corpus.bags import CHANNELS
+from storyweave.corpus.cells import VECTOR_TYPE
 from storyweave.corpus.columns import USUAL_NAMES
-from storyweave.corpus.epochs import Epochs, canonical_order
+from storyweave.corpus.copies import copy_keys
+from storyweave.corpus.epochs import canonical_order
 from storyweave.corpus.formats import BATCH_ROWS
 from storyweave.corpus.read import SkippedRow, row_fingerprints
 from storyweave.database import fact, scalar, select, set_fact
+from storyweave.groups import split, streams_of
 from storyweave.report.headlines import headline
 
+BEGINNING = -(2**62)  # earlier than any epoch
 _DATE_FORMAT = "%Y-%m-%dT%H:%M:%S%.6fZ"
 DATE = pl.col("date").str.to_datetime(_DATE_FORMAT, time_unit="us", time_zone="UTC")
+_CONTENTS = ("title", "text", "lists", "embedding")
+_MODELLED = "stream = ? AND late = 0 AND copy_of IS NULL"
 
 
 def count_documents(db: sqlite3.Connection) -> int:
     return scalar(db, "SELECT coalesce(max(position) + 1, 0) FROM documents")
 
 
-def open_epoch(db: sqlite3.Connection) -> int | None:
-    return scalar(db, "SELECT max(epoch) FROM epochs")
+def latest_epoch(db: sqlite3.Connection, stream: str) -> int:
+    """Of those that have been inferred."""
+    return scalar(db, "SELECT coalesce(max(epoch), ?) FROM events WHERE stream = ?", BEGINNING, stream)
 
 
-def add_documents(db: sqlite3.Connection, documents: pl.DataFrame, epochs: Epochs) -> pl.DataFrame:
-    """Store documents whose ids are new. Returns their `position`, `id`, `epoch`, and whether `late`."""
-    first, latest = count_documents(db), open_epoch(db)
-    numbers = epochs.number(documents, first)
-    added = documents.select(
-        position=pl.int_range(first, first + len(documents)),
-        id="id",
-        epoch=numbers,
-        late=(numbers < latest) if latest is not None else False,
+def stored_streams(db: sqlite3.Connection, config: Config) -> list[Config]:
+    return [config.of(stream) for (stream,) in db.execute("SELECT DISTINCT stream FROM documents ORDER BY 1")]
+
+
+def add_documents(db: sqlite3.Connection, documents: pl.DataFrame, config: Config) -> pl.DataFrame:
+    """Store documents whose ids are new. Returns their `position`, `id`, `stream`, `epoch` and `late`."""
+    first, streams = count_documents(db), streams_of(documents, config)
+    dates, numbers, late = (
+        documents.select("date"),
+        np.zeros(len(documents), int),
+        np.zeros(len(documents), bool),
+    )
+    for own, members in split(streams, config):
+        latest = latest_epoch(db, own.stream)
+        numbers[members] = config.epochs.number(dates[members], _undated_before(db, own, latest))
+        late[members] = numbers[members] < latest - config.lag
+    added = pl.DataFrame(
+        {"position": first + np.arange(len(documents)), "id": documents["id"], "stream": streams}
+        | {"epoch": numbers, "late": late}
     )
     db.executemany(
         "INSERT OR IGNORE INTO epochs VALUES (?, ?)",
-        ((epoch, epochs.start(epoch)) for epoch in numbers.unique()),
+        ((epoch, config.epochs.start(epoch)) for epoch in np.unique(numbers).tolist()),
     )
     spellings = _learn_columns(db, carried_columns(documents).columns)
     for keys, batch in zip(added.iter_slices(BATCH_ROWS), documents.iter_slices(BATCH_ROWS), strict=True):
@@ -52,12 +70,15 @@ def add_documents(db: sqlite3.Connection, documents: pl.DataFrame, epochs: Epoch
             "text",
             fingerprint=pl.Series(row_fingerprints(batch), dtype=pl.Binary),
             date=pl.col("date").dt.strftime(_DATE_FORMAT),
+            copy_keys=None if config.settings.paper else copy_keys(batch),
             headline=headline(),
             carried=carried.to_struct().struct.json_encode() if carried.width else None,
             lists=pl.when(has_lists).then(pl.struct(CHANNELS).struct.json_encode()),
-        ).with_columns(size=pl.sum_horizontal(pl.col("title", "text", "lists").str.len_bytes()))
-        _insert(db, "documents", rows.drop("title", "text", "lists"))
-        _insert(db, "contents", rows.select("position", "title", "text", "lists"))
+            embedding=_packed(batch["embedding"]),
+        )
+        size = pl.sum_horizontal(pl.col(_CONTENTS).cast(pl.Binary).bin.size())
+        _insert(db, "documents", rows.with_columns(size=size).drop(_CONTENTS))
+        _insert(db, "contents", rows.select("position", *_CONTENTS))
     return added
 
 
@@ -65,22 +86,21 @@ def add_skipped(db: sqlite3.Connection, skipped: Iterable[SkippedRow]) -> None:
     db.executemany("INSERT OR IGNORE INTO skipped VALUES (?, ?, ?)", skipped)
 
 
-def load_epochs(db: sqlite3.Connection, first: int, last: int) -> pl.DataFrame:
-    """The documents that came in time for these epochs, in the order in which the model sees them."""
-    texts = dict.fromkeys(["id", "date", "title", "text", "lists"], pl.String)
-    source = "documents JOIN contents USING (position) WHERE late = 0 AND epoch BETWEEN ? AND ?"
-    frame = select(db, {"position": pl.Int64, "epoch": pl.Int64} | texts, source, first, last)
+def load_epochs(db: sqlite3.Connection, stream: str, first: int, last: int) -> pl.DataFrame:
+    """The documents that the model sees in these epochs, in the order in which it sees them."""
+    texts = dict.fromkeys(["id", "date", "title", "text", "lists"], pl.String) | {"embedding": pl.Binary}
+    source = f"documents JOIN contents USING (position) WHERE {_MODELLED} AND epoch BETWEEN ? AND ?"
+    frame = select(db, {"position": pl.Int64, "epoch": pl.Int64} | texts, source, stream, first, last)
     lists = pl.col("lists").str.json_decode(pl.Struct(dict.fromkeys(CHANNELS, pl.List(pl.String))))
-    frame = frame.sort("position").with_columns(DATE, lists).unnest("lists")
+    frame = frame.with_columns(DATE, lists, embedding=_unpacked(frame["embedding"]))
+    frame = frame.unnest("lists").sort("position")
     return frame[canonical_order(frame, frame["epoch"])]
 
 
-def epoch_sizes(db: sqlite3.Connection, after: int) -> tuple[np.ndarray, np.ndarray]:
-    """The epochs after this one that have documents, and their bytes of text."""
-    query = (
-        "SELECT epoch, sum(size) FROM documents WHERE late = 0 AND epoch > ? GROUP BY epoch ORDER BY epoch"
-    )
-    epochs, sizes = np.array(db.execute(query, (after,)).fetchall(), np.int64).reshape(-1, 2).T
+def epoch_sizes(db: sqlite3.Connection, stream: str, after: int) -> tuple[np.ndarray, np.ndarray]:
+    """The epochs after this one that have documents for the model, and their bytes of text."""
+    query = f"SELECT epoch, sum(size) FROM documents WHERE {_MODELLED} AND epoch > ? GROUP BY 1 ORDER BY 1"
+    epochs, sizes = np.array(db.execute(query, (stream, after)).fetchall(), np.int64).reshape(-1, 2).T
     return epochs, sizes
 
 
@@ -91,6 +111,26 @@ def carried_columns(documents: pl.DataFrame) -> pl.DataFrame:
 def with_plain_lists(documents: pl.DataFrame) -> pl.DataFrame:
     """The reader's lists hold categories, which save memory but are slow to encode."""
     return documents.with_columns(pl.col(CHANNELS).cast(pl.List(pl.String)))
+
+
+def _packed(vectors: pl.Series) -> pl.Series:
+    packed = [
+        None if vector is None else vector.to_numpy().astype(VECTOR_TYPE).tobytes() for vector in vectors
+    ]
+    return pl.Series(packed, dtype=pl.Binary)
+
+
+def _unpacked(packed: pl.Series) -> pl.Series:
+    vectors = [blob and pl.Series(np.frombuffer(blob, VECTOR_TYPE)) for blob in packed.to_list()]
+    return pl.Series(vectors, dtype=pl.List(pl.Float32))
+
+
+def _undated_before(db: sqlite3.Connection, config: Config, latest: int) -> int:
+    """Every batch but the latest is full."""
+    if config.epochs.batch_size is None or latest == BEGINNING:
+        return 0
+    query = "SELECT count(*) FROM documents WHERE stream = ? AND late = 0 AND epoch = ?"
+    return latest * config.epochs.batch_size + scalar(db, query, config.stream, latest)
 
 
 def _insert(db: sqlite3.Connection, table: str, rows: pl.DataFrame) -> None:

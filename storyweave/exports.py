@@ -34,14 +34,14 @@ def formats_in_use(folder: Path) -> list[str]:
 
 
 @contextmanager
-def staged_exports(db: sqlite3.Connection, folder: Path, formats: list[str]) -> Iterator[None]:
+def staged_exports(db: sqlite3.Connection, folder: Path, formats: list[str]) -> Iterator[list[Path]]:
     """Write the tables under hidden names, and give them their own once the body has succeeded.
 
     The body commits, so a full disk stops a job before either the database or a table has changed.
     """
     tables, staged = Tables(db), {}
     try:
-        for table in TABLES if formats else ():
+        for table in tables.exported if formats else ():
             frame = getattr(tables, table)
             for name in formats:
                 path = folder / f"{table}.{name}"
@@ -53,7 +53,7 @@ def staged_exports(db: sqlite3.Connection, folder: Path, formats: list[str]) -> 
                         os.fsync(stream.fileno())
                 except (OSError, pl.exceptions.PolarsError) as error:
                     raise RunError(f"Cannot write {path}: {error}.") from error
-        yield
+        yield list(staged)
         for path, partial in staged.items():
             partial.replace(path)
     finally:

@@ -11,19 +11,19 @@ from operator import index
 from pathlib import Path
 from typing import Any
 
-from storyweave.admission import without_strays
+from storyweave.admission import check_offline_size, without_strays
 from storyweave.config import Config
+from storyweave.copying import mark_copies, place_copies
 from storyweave.corpus.epochs import Epochs
 from storyweave.corpus.errors import InputError
 from storyweave.corpus.read import read_documents, row_fingerprints
 from storyweave.database import DATABASE, RunError, connect, fact, move_into_place, set_fact, sole_writer
 from storyweave.devices import start_jax
-from storyweave.documents import add_documents, add_skipped
+from storyweave.documents import BEGINNING, add_documents, add_skipped, stored_streams
 from storyweave.exports import Formats, check_formats, existing_exports, staged_exports
 from storyweave.ledger import advance
 from storyweave.run import Run
 from storyweave.sampler.settings import Settings
-from storyweave.state import load_state
 
 UNFINISHED = "unfinished.sqlite"
 
@@ -32,12 +32,17 @@ def fit(
     sources: Any,
     out: str | os.PathLike[str] | None = None,
     *,
+    model: str = Settings.model,
+    granularity: str = Config.granularity,
+    group_by: str | None = None,
+    offline: bool = False,
     epoch: str = "1d",
     history: int = Settings.history,
     seed: int = Settings.seed,
     preset: str | None = None,
     device: str = Settings.device,
     names: str | None = None,
+    embeddings: str | os.PathLike[str] | None = None,
     batch_size: int | None = None,
     sweeps: int = Settings.sweeps,
     exact: bool = False,
@@ -56,6 +61,8 @@ def fit(
         raise InputError(f"The only --preset is paper, not {preset!r}.")
     config = Config(
         Settings(
+            model=model,
+            offline=bool(offline),
             history=index(history),
             seed=index(seed),
             paper=bool(preset),
@@ -66,6 +73,9 @@ def fit(
         Epochs(epoch, read_options.get("time_zone", "UTC"), batch_size and index(batch_size)),
         names,
         read_options,
+        granularity,
+        group_by,
+        None if embeddings is None else os.fspath(embeddings),
     )
     formats = check_formats(export)
     if out is not None:
@@ -93,21 +103,24 @@ def _fit(
             raise RunError(f"{old_exports[0]} would be replaced. Choose another folder, or give --overwrite.")
         _begin(sources, folder / UNFINISHED, config)
         with connect(folder / UNFINISHED) as db:
-            advance(db, config, load_state(db, config.settings), commit=True, progress=progress)
+            streams = stored_streams(db, config)
+            advance(db, streams, commit=True, progress=progress)
+            for own in streams:
+                place_copies(db, own, BEGINNING)
             set_fact(db, "device", device)
             db.commit()
-            with staged_exports(db, folder, formats):
+            with staged_exports(db, folder, formats) as exports:
                 db.close()
                 move_into_place(folder / UNFINISHED, folder / DATABASE)
-                for path in old_exports:
-                    if path.suffix[1:] not in formats:
-                        path.unlink()
+                for path in set(old_exports).difference(exports):
+                    path.unlink()
     return Run(folder)
 
 
 def _begin(sources: Any, path: Path, config: Config) -> None:
     """Store the documents, unless an interrupted fit of the same ones, with the same choices, already has."""
-    documents = without_strays(read_documents(sources, config.read_options()), config.epochs)
+    documents = without_strays(read_documents(sources, config.read_options()), config)
+    check_offline_size(documents.frame, config)
     job = blake2b(repr((version("storyweave"), config.to_json(), documents.skipped)).encode())
     for id_, fingerprint in zip(documents.frame["id"], row_fingerprints(documents.frame), strict=True):
         job.update(fingerprint + id_.encode())
@@ -119,6 +132,8 @@ def _begin(sources: Any, path: Path, config: Config) -> None:
         set_fact(db, "job", job.hexdigest())
         set_fact(db, "config", config.to_json())
         set_fact(db, "carried columns", "[]")
-        add_documents(db, documents.frame, config.epochs)
+        add_documents(db, documents.frame, config)
+        for own in stored_streams(db, config):
+            mark_copies(db, own, BEGINNING)
         add_skipped(db, documents.skipped)
         db.commit()

@@ -1,8 +1,10 @@
-"""The stored documents through text preparation and the sampler, one epoch at a time."""
+"""A stream's stored documents through text preparation and the sampler, one epoch at a time."""
 
 import sqlite3
+from collections import deque
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,60 +13,113 @@ from storyweave.config import Config
 from storyweave.corpus.bags import CHANNELS, Bags
 from storyweave.corpus.lexicon import Lexicon
 from storyweave.corpus.prepare import prepare
+from storyweave.database import scalar
 from storyweave.documents import epoch_sizes, load_epochs, with_plain_lists
-from storyweave.sampler import d2sem
+from storyweave.sampler import levels
+from storyweave.sampler.levels import LEVELS, Level, Levels
+from storyweave.sampler.result import EpochResult
 from storyweave.state import State
 
 # How much text is prepared at once. It bounds memory, and changes no result.
 CHUNK_BYTES = 8_000_000
 
 
-class Step(NamedTuple):
-    """One epoch: `d2sem.step(before, epoch, bags, settings)` gave `after` and `result`."""
+class Prepared(NamedTuple):
+    """An epoch's documents, without the copies and the late ones."""
 
-    before: d2sem.Memory
     epoch: int
     bags: Bags
-    after: d2sem.Memory
-    result: d2sem.EpochResult
     documents: pl.DataFrame  # one row for each bag
     lexicon: Lexicon  # it labels the bags' words, and unless `ends_chunk` it has seen later epochs too
     ends_chunk: bool
 
 
+class Step(NamedTuple):
+    """One epoch: the model's `step(before, epoch, bags, config.settings)` gave `after` and `result`."""
+
+    epoch: int
+    bags: Bags
+    documents: pl.DataFrame
+    lexicon: Lexicon
+    ends_chunk: bool
+    config: Config  # of the stream
+    ahead: list[Prepared]  # the later epochs that the dd-CRP was also given
+    before: Any  # the model's Memory
+    after: Any
+    result: EpochResult
+    levels: Levels
+    placed: dict[str, Level]
+
+
 def fold(db: sqlite3.Connection, config: Config, state: State) -> Iterator[Step]:
-    """Infer the epochs after `state`. Nothing is written."""
-    memory, lexicon = state.memory, state.lexicon
-    epochs, sizes = epoch_sizes(db, after=state.lexicon_epoch)
-    # The last epoch stays open, so the lexicon is needed as it stood before it.
-    for chunk in [*_chunks(epochs[:-1], sizes[:-1]), *_chunks(epochs[-1:], sizes[-1:])]:
-        documents = load_epochs(db, chunk[0], chunk[-1])
-        bags, lexicon = prepare(documents, lexicon, names=config.names, paper=config.settings.paper)
+    """Infer the epochs of `config.stream` after `state`. Nothing is written."""
+    memory, known, settings = state.memory, state.levels, config.settings
+    for own, ahead in _windows(_prepared(db, config, state), config.lag):
+        later = [[(each.epoch, each.bags) for each in ahead]] if config.lag else []
+        after, result = config.model.step(memory, own.epoch, own.bags, settings, *later)
+        known, placed = levels.step(known, after, own.epoch, own.bags, result, settings)
+        yield Step(*own, config, ahead, memory, after, result, known, placed)
+        memory = after
+
+
+def guess(documents: pl.DataFrame, config: Config, state: State) -> pl.DataFrame:
+    """Each document's number at each level, or -1 for a new one, and its `probability`, whatever its date."""
+    numbers, probabilities = np.full((len(LEVELS), len(documents)), -1), np.ones(len(documents))
+    epoch = state.memory_epoch + 1
+    sizes = pl.sum_horizontal(
+        pl.col("title", "text").str.len_bytes(), 8 * pl.col(*CHANNELS, "embedding").list.len()
+    )
+    chunks = _chunks(np.arange(len(documents)), documents.select(sizes).to_series().to_numpy())
+    for rows in chunks if len(state.memory.storylines.numbers) else ():
+        chunk = documents[rows].select("title", "text", *CHANNELS, "embedding", epoch=pl.lit(epoch, pl.Int64))
+        bags, _ = _prepare(with_plain_lists(chunk), state.lexicon, config)
+        stories, probabilities[rows] = config.model.assign(state.memory, epoch, bags, config.settings)
+        found = levels.assign(state.levels, state.memory, epoch, bags, stories, config.settings)
+        numbers[:, rows] = [found[level] for level in LEVELS]
+    return pl.DataFrame(dict(zip(LEVELS, numbers, strict=True)) | {"probability": probabilities})
+
+
+def _prepared(db: sqlite3.Connection, config: Config, state: State) -> Iterator[Prepared]:
+    lexicon = state.lexicon
+    epochs, sizes = epoch_sizes(db, config.stream, after=state.lexicon_epoch)
+    latest = scalar(db, "SELECT max(epoch) FROM documents WHERE stream = ? AND late = 0", config.stream)
+    # An open epoch may be inferred again, so the lexicon is needed as it stood before each.
+    closed = np.ones(len(epochs), bool) if config.settings.offline else epochs < (latest or 0) - config.lag
+    for chunk in [*_chunks(epochs[closed], sizes[closed]), *epochs[~closed, None].tolist()]:
+        documents = load_epochs(db, config.stream, chunk[0], chunk[-1])
+        bags, lexicon = _prepare(documents, lexicon, config)
+        bags = replace(bags, times=_seconds(documents, config))
         documents = documents.select("position", "id", "epoch", titled=pl.col("title").is_not_null())
         ends = np.searchsorted(documents["epoch"].to_numpy(), chunk, side="right").tolist()
         for epoch, start, end in zip(chunk, [0, *ends], ends, strict=False):
             if epoch > state.memory_epoch:
-                own = bags[start:end]
-                after, result = d2sem.step(memory, epoch, own, config.settings)
-                rows = documents.slice(start, end - start)
-                yield Step(memory, epoch, own, after, result, rows, lexicon, epoch == chunk[-1])
-                memory = after
+                yield Prepared(epoch, bags[start:end], documents[start:end], lexicon, epoch == chunk[-1])
 
 
-def label(documents: pl.DataFrame, config: Config, state: State) -> tuple[np.ndarray, np.ndarray]:
-    """Each document's storyline number, or -1 for a new one, and its probability. Dates play no part."""
-    numbers, probabilities = np.full(len(documents), -1), np.ones(len(documents))
-    if not len(state.memory.storylines.numbers):
-        return numbers, probabilities
-    epoch = state.memory_epoch + 1
-    sizes = pl.sum_horizontal(pl.col("title", "text").str.len_bytes(), 8 * pl.col(CHANNELS).list.len())
-    for rows in _chunks(np.arange(len(documents)), documents.select(sizes).to_series().to_numpy()):
-        chunk = documents[rows].select("title", "text", *CHANNELS, epoch=pl.lit(epoch, pl.Int64))
-        bags, _ = prepare(
-            with_plain_lists(chunk), state.lexicon, names=config.names, paper=config.settings.paper
-        )
-        numbers[rows], probabilities[rows] = d2sem.assign(state.memory, epoch, bags, config.settings)
-    return numbers, probabilities
+def _windows(epochs: Iterator[Prepared], lag: int) -> Iterator[tuple[Prepared, list[Prepared]]]:
+    """Each epoch, with those up to `lag` later."""
+    window: deque[Prepared] = deque()
+    for prepared in epochs:
+        while window and window[0].epoch + lag < prepared.epoch:
+            yield window.popleft(), list(window)
+        window.append(prepared)
+        if window[0].epoch + lag == prepared.epoch:  # no need to wait for the next
+            yield window.popleft(), list(window)
+    while window:
+        yield window.popleft(), list(window)
+
+
+def _prepare(documents: pl.DataFrame, lexicon: Lexicon, config: Config) -> tuple[Bags, Lexicon]:
+    return prepare(
+        documents, lexicon, names=config.names, paper=config.settings.paper, embeddings=config.embeddings
+    )
+
+
+def _seconds(documents: pl.DataFrame, config: Config) -> np.ndarray:
+    if config.epochs.batch_size is None:
+        return documents["date"].dt.epoch("us").to_numpy() / 1e6
+    epochs = documents["epoch"].to_numpy()
+    return epochs * float(config.epochs.batch_size) + np.arange(len(epochs)) - np.searchsorted(epochs, epochs)
 
 
 def _chunks(items: np.ndarray, sizes: np.ndarray) -> Iterator[list[int]]:

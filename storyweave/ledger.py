@@ -4,116 +4,164 @@ import json
 import sqlite3
 import time
 from hashlib import blake2b
+from itertools import chain, islice
 
 import numpy as np
-import polars as pl
 
 from storyweave.config import Config
-from storyweave.database import scalar
-from storyweave.fold import Step, fold, label
-from storyweave.report.events import describe_events
+from storyweave.database import AMONG, listed, scalar
+from storyweave.documents import latest_epoch
+from storyweave.fold import Step, fold
+from storyweave.report.events import describe_events, typicality
 from storyweave.report.terminal import progress_bar
+from storyweave.sampler.levels import LEVELS
 from storyweave.sampler.rows import summing_matrix
-from storyweave.state import State, save_tree
+from storyweave.state import load_state, save_tree
 
+# Groups get twice the digits, so that no id has to give way to another group's.
 ID_DIGITS = 8
 # An epoch that ends sooner than this after a checkpoint waits for the next one.
 CHECKPOINT_SECONDS = 2.0
 
 
-def advance(db: sqlite3.Connection, config: Config, state: State, *, commit: bool, progress: bool) -> None:
-    """Infer and record every epoch after `state`. With `commit`, a later process can go on from there."""
-    total = scalar(db, "SELECT count(*) FROM documents WHERE late = 0 AND epoch > ?", state.memory_epoch)
+def advance(db: sqlite3.Connection, streams: list[Config], *, commit: bool, progress: bool) -> None:
+    """Infer and record what these streams have waiting. With `commit`, a later process can go on."""
+    query = "SELECT count(*) FROM documents WHERE stream = ? AND late = 0 AND epoch > ? AND copy_of IS NULL"
+    total = sum(scalar(db, query, own.stream, latest_epoch(db, own.stream)) for own in streams)
     saved = time.monotonic()
     with progress_bar(total, progress) as count:
-        for step in fold(db, config, state):
-            _record(db, step)
-            if step.ends_chunk:
-                save_tree(db, "lexicon", step.epoch, step.lexicon)
-            if step.ends_chunk or (commit and time.monotonic() - saved >= CHECKPOINT_SECONDS):
-                save_tree(db, "memory", step.epoch, step.after)
-                if commit:
+        for config in streams:
+            for step in fold(db, config, load_state(db, config)):
+                _record(db, step)
+                is_due = commit and time.monotonic() - saved >= CHECKPOINT_SECONDS
+                if step.ends_chunk:
+                    save_tree(db, config, "lexicon", step.epoch, step.lexicon)
+                if step.ends_chunk or is_due:
+                    save_tree(db, config, "memory", step.epoch, step.after)
+                    save_tree(db, config, "levels", step.epoch, step.levels)
+                if is_due:
                     db.commit()
-                saved = time.monotonic()
-            count(len(step.bags))
+                    saved = time.monotonic()
+                count(len(step.bags))
 
 
-def place_late(
-    db: sqlite3.Connection, config: Config, state: State, documents: pl.DataFrame, added: pl.DataFrame
-) -> None:
-    """Label the late ones among `added`. One that fits no storyline gets its own, unknown to the model."""
-    numbers, probabilities = label(documents.filter(added["late"]), config, state)
-    ids = storyline_ids(db, numbers)
-    late = added.filter("late").select("position", "id", "epoch").rows()
-    for (position, id_, epoch), number, probability in zip(late, numbers, probabilities, strict=True):
-        storyline = ids.get(number) or _found(db, None, epoch, position, id_)
-        db.execute("INSERT INTO placements VALUES (?, ?, ?)", (position, storyline, probability))
+def reopen(db: sqlite3.Connection, config: Config, first: int) -> None:
+    """Undo the stream's epochs from `first` on, all of which are open."""
+    for table in ("births", "events", "merges", "ordinals", "state"):
+        db.execute(f"DELETE FROM {table} WHERE stream = ? AND epoch >= ?", (config.stream, first))
 
 
-def reopen(db: sqlite3.Connection, epoch: int) -> list[tuple[int, int]]:
-    """Undo the open epoch. Returns the late documents in storylines born in it, each with their founder."""
-    followers = db.execute(
-        """SELECT position, founder FROM births JOIN placements ON first_storyline = storyline
-        CROSS JOIN documents USING (position) WHERE births.epoch = ? AND late""",
-        (epoch,),
-    ).fetchall()
-    for table in ("births", "events", "merges"):
-        db.execute(f"DELETE FROM {table} WHERE epoch = ?", (epoch,))
-    db.execute("DELETE FROM state WHERE epoch = ?", (epoch,))
-    return followers
+def storyline_ids(
+    db: sqlite3.Connection, config: Config, numbers: np.ndarray, level: str = "story"
+) -> dict[int, str]:
+    query = f"SELECT number, storyline FROM births WHERE stream = ? AND level = ? AND number {AMONG}"
+    return dict(db.execute(query, (config.stream, level, listed(np.unique(numbers)))))
 
 
-def follow_founders(db: sqlite3.Connection, followers: list[tuple[int, int]]) -> None:
-    db.executemany(
-        """UPDATE placements SET first_storyline =
-        (SELECT first_storyline FROM placements WHERE position = :founder) WHERE position = :position""",
-        ({"position": position, "founder": founder} for position, founder in followers),
+def follow_merges(db: sqlite3.Connection, storyline: str) -> str:
+    while kept := scalar(db, "SELECT kept FROM merges WHERE absorbed = ?", storyline):
+        storyline = kept
+    return storyline
+
+
+def found(
+    db: sqlite3.Connection, config: Config, level: str, number: int | None, epoch: int, founder: int, id_: str
+) -> str:
+    """Record a birth. The id starts with a letter, so no spreadsheet takes it for a number or a date."""
+    digits, length = blake2b(id_.encode()).hexdigest(), ID_DIGITS * (1 if config.group_by is None else 2)
+    insert = "INSERT INTO births VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (storyline) DO NOTHING"
+    candidates = (level[0] + digits[:end] for end in range(length, len(digits)))
+    return next(
+        storyline
+        for storyline in candidates
+        if db.execute(insert, (storyline, config.stream, level, number, epoch, founder)).rowcount
     )
-
-
-def storyline_ids(db: sqlite3.Connection, numbers: np.ndarray) -> dict[int, str]:
-    query = "SELECT number, storyline FROM births WHERE number IN (SELECT value FROM json_each(?))"
-    return dict(db.execute(query, (json.dumps(numbers.tolist()),)))
 
 
 def _record(db: sqlite3.Connection, step: Step) -> None:
-    result, epoch = step.result, step.epoch
-    positions, numbers = step.documents["position"].to_list(), result.storylines.tolist()
-    ids = storyline_ids(db, np.append(result.active, result.merges))
-    for number, position, id_ in zip(numbers, positions, step.documents["id"].to_list(), strict=True):
-        if number not in ids:
-            ids[number] = _found(db, number, epoch, position, id_)
+    result, positions = step.result, step.documents["position"].to_list()
+    ids = {level: _record_level(db, step, level) for level in LEVELS}
+    titled, corpus_counts = step.documents["titled"].to_numpy(), step.after.totals.word_counts
+    stories = np.searchsorted(result.active, result.storylines)
+    topical = summing_matrix(stories, len(result.active)) @ result.topical
+    typical = typicality(step.bags, stories, topical, corpus_counts, titled)
     db.executemany(
-        "INSERT OR REPLACE INTO placements VALUES (?, ?, ?)",
-        zip(positions, map(ids.get, numbers), result.probabilities.tolist(), strict=True),
+        "INSERT OR REPLACE INTO placements VALUES (?, ?, ?, ?, ?, ?, ?, NULL)",
+        zip(
+            positions,
+            *(map(ids[level].get, step.placed[level].numbers.tolist()) for level in LEVELS),
+            result.probabilities.tolist(),
+            typical.tolist(),
+            _record_links(db, step),
+            strict=True,
+        ),
     )
-    db.executemany(
-        "INSERT INTO merges VALUES (?, ?, ?)",
-        ((epoch, ids[absorbed], ids[kept]) for absorbed, kept in result.merges.tolist()),
-    )
-    event_of = np.searchsorted(result.active, result.storylines)
+    level = step.config.granularity
+    numbers, event_of = np.unique(step.placed[level].numbers, return_inverse=True)
+    if level != "story":
+        topical = summing_matrix(event_of, len(numbers)) @ result.topical
     events = describe_events(
-        step.bags,
-        event_of,
-        summing_matrix(event_of, len(result.active)) @ result.topical,
-        step.after.totals.word_counts,
-        step.lexicon.words["label"],
-        step.documents["titled"].to_numpy(),
+        step.bags, event_of, topical, corpus_counts, step.lexicon.words["label"], typical
     )
-    weights = np.hstack([result.popularity_weights[:, None], result.content_weights[..., 1:-1]]).astype("<f4")
     db.executemany(
-        "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)",
+        "INSERT INTO events VALUES (?, ?, ?, ?, 0, ?, ?, ?)",
         (
-            (epoch, ids[number], size, positions[best], json.dumps(words, ensure_ascii=False), own.tobytes())
-            for number, (size, best, words), own in zip(result.active.tolist(), events, weights, strict=True)
+            (step.config.stream, step.epoch, ids[level][number], size, positions[best], _json(words), weights)
+            for number, (size, best, words), weights in zip(
+                numbers.tolist(), events, _weights(step, event_of, stories), strict=True
+            )
         ),
     )
 
 
-def _found(db: sqlite3.Connection, number: int | None, epoch: int, position: int, document_id: str) -> str:
-    """Record a birth. The id starts with a letter, so no spreadsheet takes it for a number or a date."""
-    digits = blake2b(document_id.encode()).hexdigest()
-    candidates = (f"s{digits[:length]}" for length in range(ID_DIGITS, len(digits)))
-    storyline = next(c for c in candidates if not scalar(db, "SELECT 1 FROM births WHERE storyline = ?", c))
-    db.execute("INSERT INTO births VALUES (?, ?, ?, ?)", (storyline, number, epoch, position))
-    return storyline
+def _record_level(db: sqlite3.Connection, step: Step, level: str) -> dict[int, str]:
+    """Record its births and merges. Returns the id of each number in them."""
+    numbers, merges = step.placed[level]
+    ids = storyline_ids(db, step.config, np.append(numbers, merges), level)
+    oldest = np.sort(np.unique(numbers, return_index=True)[1])
+    founders = (step.documents[name].gather(oldest).to_list() for name in ("position", "id"))
+    for number, position, id_ in zip(numbers[oldest].tolist(), *founders, strict=True):
+        if number not in ids:
+            ids[number] = found(db, step.config, level, number, step.epoch, position, id_)
+    db.executemany(
+        "INSERT INTO merges VALUES (?, ?, ?, ?, ?)",
+        (
+            (step.config.stream, level, step.epoch, ids[absorbed], ids[kept])
+            for absorbed, kept in merges.tolist()
+        ),
+    )
+    return ids
+
+
+def _record_links(db: sqlite3.Connection, step: Step) -> list[int | None]:
+    """The position that each post follows. It may be a later one's, whose ordinal is not yet settled."""
+    if (links := step.result.links) is None:
+        return [None] * len(step.bags)
+    stream = step.config.stream
+    first = scalar(db, "SELECT coalesce(max(ordinal) + 1, 0) FROM ordinals WHERE stream = ?", stream)
+    epochs = [step.documents, *(each.documents for each in step.ahead)]
+    positions = chain.from_iterable(documents["position"].to_list() for documents in epochs)
+    window = list(islice(positions, max(len(links), links.max() + 1 - first)))
+    db.executemany(
+        "INSERT INTO ordinals VALUES (?, ?, ?, ?)",
+        ((stream, ordinal, step.epoch, at) for ordinal, at in enumerate(window[: len(links)], first)),
+    )
+    query = f"SELECT ordinal, position FROM ordinals WHERE stream = ? AND ordinal {AMONG}"
+    earlier = dict(db.execute(query, (stream, listed(links[links < first]))))
+    return [earlier[link] if link < first else window[link - first] for link in links.tolist()]
+
+
+def _weights(step: Step, events: np.ndarray, stories: np.ndarray) -> list[bytes | None]:
+    """Each event's μ: that of the story with most of its documents, or the oldest of several."""
+    result, count = step.result, len(step.result.active)
+    if result.links is not None:
+        return [None] * (events.max() + 1)
+    pairs, sizes = np.unique(events * count + stories, return_counts=True)
+    pairs = pairs[np.argsort(-sizes, kind="stable")]
+    largest = pairs[np.unique(pairs // count, return_index=True)[1]] % count
+    weights = np.hstack([result.popularity_weights[:, None], result.content_weights[..., 1:-1]])
+    return [own.tobytes() for own in weights[largest].astype("<f4")]
+
+
+def _json(words: dict[str, list[str]]) -> str:
+    return json.dumps(words, ensure_ascii=False)

@@ -8,22 +8,25 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
-from storyweave import ledger
+from storyweave import labels, ledger
 from storyweave.admission import without_resends, without_strays
-from storyweave.changes import Changes, Snapshot
-from storyweave.config import Config
-from storyweave.corpus.errors import InputError
+from storyweave.changes import Changes, Snapshot, changes_since
+from storyweave.config import Config, check_choice
+from storyweave.copying import mark_copies, place_copies
 from storyweave.corpus.read import read_documents, read_labels
-from storyweave.database import DATABASE, check_pages, connect, fact, select, set_fact, sole_writer
+from storyweave.database import DATABASE, RunError, check_pages, connect, fact, set_fact, sole_writer
 from storyweave.devices import start_jax
-from storyweave.diagnostics.scores import score
-from storyweave.documents import add_documents, add_skipped, carried_columns, open_epoch
+from storyweave.documents import add_documents, add_skipped, carried_columns, stored_streams
+from storyweave.evaluating import evaluate
 from storyweave.exports import Formats, check_formats, formats_in_use, staged_exports
-from storyweave.fold import Step, fold, label
+from storyweave.fold import Step, fold
+from storyweave.groups import split, streams_of
 from storyweave.report.headlines import headline
-from storyweave.state import State, load_state
+from storyweave.sampler.levels import LEVELS
+from storyweave.state import State
 from storyweave.tables import Tables, with_carried
 
 if TYPE_CHECKING:
@@ -70,8 +73,18 @@ class Run:
 
     @property
     def dependencies(self) -> pl.DataFrame:
-        """The learned weight μ of each event, channel and lag."""
+        """The learned weight μ of each event, channel and lag. Empty for the dd-CRP."""
         return self._table("dependencies")
+
+    @property
+    def links(self) -> pl.DataFrame:
+        """The post that each post follows. Empty for D²SEM."""
+        return self._table("links")
+
+    @property
+    def timeline(self) -> pl.DataFrame:
+        """One representative document per storyline, in time order."""
+        return self._table("timeline")
 
     @property
     def merges(self) -> pl.DataFrame:
@@ -98,19 +111,21 @@ class Run:
         formats = formats_in_use(self.folder) if export is None else check_formats(export)
         with sole_writer(self.folder), self._connect() as db:
             config = Config.from_json(fact(db, "config")).on(device)
+            if config.settings.offline:
+                raise RunError(
+                    f"{self.folder} was fitted with --offline, so it cannot be updated. Fit all the "
+                    "documents again, and leave out --offline if more will come."
+                )
             device = start_jax(config.settings.device)
             documents, resent = without_resends(
                 db, read_documents(sources, config.read_options(**read_options))
             )
-            documents = without_strays(documents, config.epochs, db)
+            documents = without_strays(documents, config, db)
             started = time.perf_counter()
-            before = Snapshot(db, config.settings.history)
             add_skipped(db, documents.skipped)
-            late = 0
+            storylines, late = _absorb(db, config, documents.frame, progress)
             if len(documents.frame):
-                late = _absorb(db, config, documents.frame, progress)
                 set_fact(db, "device", device)
-            storylines = before.compare()
             inferred = time.perf_counter()
             if formats:
                 check_pages(db)
@@ -131,15 +146,19 @@ class Run:
         config = self.config.on(device)
         start_jax(config.settings.device)
         documents = read_documents(sources, config.read_options(**read_options))
-        with self._connect() as db:
-            state = load_state(db, config.settings)
-            ids = ledger.storyline_ids(db, state.memory.storylines.numbers)
-        numbers, probabilities = label(documents.frame, config, state)
+        streams = streams_of(documents.frame, config)
+        parts = list(split(streams, config)) or [(config, np.zeros(0, int))]
+        found = pl.concat(
+            labels.assign(self._connect, own, documents.frame[rows]).with_columns(row=rows)
+            for own, rows in parts
+        ).sort("row")
         table = documents.frame.select(
             "id",
-            storyline=pl.Series([ids.get(number) for number in numbers.tolist()], dtype=pl.String),
-            new_storyline=pl.Series(numbers < 0),
-            probability=pl.Series(probabilities, dtype=pl.Float32),
+            **({} if config.group_by is None else {"group": streams}),
+            storyline=found[config.granularity],
+            new_storyline=found[config.granularity].is_null(),
+            probability=found["probability"].cast(pl.Float32),
+            **{name: found[name] for name in (*LEVELS, "copy_of")},
             date="date",
             headline=headline(),
             **({"skipped": pl.lit(None, pl.String)} if read_options.get("skip_bad_rows") else {}),
@@ -149,24 +168,19 @@ class Run:
             return pl.concat([table, pl.DataFrame({"skipped": causes})], how="diagonal")
         return table
 
-    def evaluate(self, gold: Any, *, label_column: str = "story", **read_options: Any) -> dict[str, float]:
-        """B-cubed, ARI and NMI over the `scored` documents: those of the run that have a gold label.
+    def evaluate(
+        self, gold: Any, *, label_column: str = "story", granularity: str | None = None, **read_options: Any
+    ) -> dict[str, float]:
+        """Scores over the `scored` documents: those of the run that have a gold label.
 
-        `unlabelled` counts the run's other documents, and `absent` the labelled ids that it lacks.
+        `unlabelled` counts the run's other documents, and `absent` the labelled ids that it lacks. Groups are
+        scored apart, and averaged. `granularity` scores another level than the run's own.
         """
-        labels = read_labels(gold, label_column, self.config.read_options(**read_options))
+        config = self.config
+        check_choice("--granularity", level := granularity or config.granularity, LEVELS)
+        truth = read_labels(gold, label_column, config.read_options(**read_options))
         with self._connect() as db:
-            found = select(db, {"id": pl.String, "storyline": pl.String}, "assignments ORDER BY position")
-        both = found.join(labels, on="id", maintain_order="left")
-        if both.is_empty():
-            raise InputError(f"None of the {len(labels):,} labelled ids is in {self.folder}.")
-        scores = score(*(both[column].rank("dense").to_numpy() for column in ("label", "storyline")))
-        counts = {
-            "scored": len(both),
-            "unlabelled": len(found) - len(both),
-            "absent": len(labels) - len(both),
-        }
-        return scores._asdict() | counts
+            return evaluate(Tables(db), truth, level)
 
     def diagnose(self, epochs: Any = None, **options: Any) -> "Diagnosis":
         """Run several long chains on these epochs. The options are those of `storyweave.diagnose`."""
@@ -183,11 +197,12 @@ class Run:
                 pass
 
     def replay(self, *, device: str | None = None) -> Iterator[Step]:
-        """Infer the run again from its first epoch, changing nothing. Updates wait until this is closed."""
+        """Infer the run again, group by group, changing nothing. Updates wait until this is closed."""
         with self._connect() as db:
             config = Config.from_json(fact(db, "config")).on(device)
             start_jax(config.settings.device)
-            yield from fold(db, config, State.empty(config.settings))
+            for own in stored_streams(db, config):
+                yield from fold(db, own, State.empty(own))
 
     def _connect(self) -> AbstractContextManager[sqlite3.Connection]:
         return connect(self.folder / DATABASE)
@@ -201,15 +216,27 @@ class Run:
             return getattr(Tables(db), name)
 
 
-def _absorb(db: sqlite3.Connection, config: Config, documents: pl.DataFrame, progress: bool) -> int:
-    """Store and place new documents. Returns how many were late."""
-    state, latest = load_state(db, config.settings), open_epoch(db)
-    added = add_documents(db, documents, config.epochs)
-    ledger.place_late(db, config, state, documents, added)
-    followers = []
-    if latest is not None and latest in added["epoch"]:
-        followers = ledger.reopen(db, latest)
-        state = load_state(db, config.settings)
-    ledger.advance(db, config, state, commit=False, progress=progress)
-    ledger.follow_founders(db, followers)
-    return int(added["late"].sum())
+def _absorb(
+    db: sqlite3.Connection, config: Config, documents: pl.DataFrame, progress: bool
+) -> tuple[pl.DataFrame, int]:
+    """Store and place new documents. Returns the changes to storylines, and how many documents were late."""
+    if documents.is_empty():
+        return changes_since([], config), 0
+    added = add_documents(db, documents, config)
+    snapshots, reopened = [], []
+    for own, rows in split(added["stream"], config):
+        snapshots.append(before := Snapshot(db, own, added["position"][rows]))
+        is_late = added["late"][rows].to_numpy()
+        if is_late.any():
+            labels.place_late(db, own, documents[rows[is_late]], added[rows[is_late]])
+        if not is_late.all():
+            # Every open epoch that would have seen one of these documents.
+            first = max(int(added["epoch"][rows[~is_late]].to_numpy().min()), before.latest) - config.lag
+            ledger.reopen(db, own, first)
+            mark_copies(db, own, first)
+            reopened.append((own, first))
+    ledger.advance(db, [own for own, _ in reopened], commit=False, progress=progress)
+    for own, first in reopened:
+        place_copies(db, own, first)
+        labels.move_followers(db, own, first)
+    return changes_since(snapshots, config), int(added["late"].sum())

@@ -12,60 +12,73 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from storyweave.config import Config
 from storyweave.corpus.lexicon import Lexicon
 from storyweave.database import scalar
-from storyweave.sampler.d2sem import Memory
-from storyweave.sampler.settings import Settings
-
-BEGINNING = -(2**62)  # earlier than any epoch
+from storyweave.documents import BEGINNING
+from storyweave.sampler.levels import Levels
 
 
 class State(NamedTuple):
-    """All that later epochs need from earlier ones.
+    """All that a stream's later epochs need from earlier ones.
 
     Text is prepared several epochs at a time, so in an unfinished fit the lexicon can lag the memory.
     """
 
-    memory: Memory
+    memory: Any  # the model's Memory
+    levels: Levels
     memory_epoch: int
     lexicon: Lexicon
     lexicon_epoch: int
 
     @classmethod
-    def empty(cls, settings: Settings) -> "State":
-        return cls(Memory.empty(settings), BEGINNING, Lexicon(), BEGINNING)
+    def empty(cls, config: Config) -> "State":
+        return cls(
+            config.model.Memory.empty(config.settings), Levels.empty(), BEGINNING, Lexicon(), BEGINNING
+        )
 
 
-def load_state(db: sqlite3.Connection, settings: Settings) -> State:
-    """The state after the latest epoch that has been inferred."""
-    memory, memory_epoch = load_tree(db, "memory", Memory.empty(settings))
-    if memory_epoch != scalar(db, "SELECT coalesce(max(epoch), ?) FROM events", BEGINNING):
+def load_state(db: sqlite3.Connection, config: Config) -> State:
+    """The stream's state after the latest epoch that the model has seen."""
+    empty = State.empty(config)
+    memory, memory_epoch = load_tree(db, config, "memory", empty.memory)
+    levels, levels_epoch = load_tree(db, config, "levels", empty.levels)
+    query = "SELECT epoch FROM events WHERE stream = ? AND originals ORDER BY epoch DESC LIMIT 1"
+    (latest,) = db.execute(query, (config.stream,)).fetchone() or (BEGINNING,)
+    if not memory_epoch == levels_epoch == latest:
         raise sqlite3.DatabaseError("the model's state is missing")
-    return State(memory, memory_epoch, *load_tree(db, "lexicon", Lexicon()))
+    return State(memory, levels, memory_epoch, *load_tree(db, config, "lexicon", empty.lexicon))
 
 
-def save_tree(db: sqlite3.Connection, part: str, epoch: int, tree: Any) -> None:
-    """The one before is kept too: the open epoch is inferred again from it."""
+def save_tree(db: sqlite3.Connection, config: Config, part: str, epoch: int, tree: Any) -> None:
+    """One is kept for each open epoch, and the one before, from which they are inferred again."""
+    key = {"stream": config.stream, "part": part, "kept": 0 if config.settings.offline else config.lag + 1}
     db.execute(
-        "DELETE FROM state WHERE part = :part AND epoch < (SELECT max(epoch) FROM state WHERE part = :part)",
-        {"part": part},
+        """DELETE FROM state WHERE stream = :stream AND part = :part AND epoch NOT IN (SELECT DISTINCT epoch
+        FROM state WHERE stream = :stream AND part = :part ORDER BY epoch DESC LIMIT :kept)""",
+        key,
     )
     db.executemany(
-        "INSERT INTO state VALUES (?, ?, ?, ?, ?, ?)",
-        ((part, epoch, name, kind, zlib.crc32(value), value) for name, kind, value in _leaves(tree, part)),
+        "INSERT INTO state VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (
+            (config.stream, part, epoch, name, kind, zlib.crc32(value), value)
+            for name, kind, value in _leaves(tree, part)
+        ),
     )
 
 
-def load_tree(db: sqlite3.Connection, part: str, empty: Any) -> tuple[Any, int]:
+def load_tree(db: sqlite3.Connection, config: Config, part: str, empty: Any) -> tuple[Any, int]:
     """The latest tree saved as `part`, and its epoch. `empty` gives the classes, so the file names none."""
-    epoch = scalar(db, "SELECT max(epoch) FROM state WHERE part = ?", part)
+    epoch = scalar(db, "SELECT max(epoch) FROM state WHERE stream = ? AND part = ?", config.stream, part)
+    query = """SELECT kind, checksum, CAST(value AS BLOB) FROM state
+        WHERE (stream, part, epoch, name) = (?, ?, ?, ?)"""
 
     def load(template: Any, name: str) -> Any:
         if is_dataclass(template) and not isinstance(template, type):
             names = [field.name for field in fields(template)]
             return type(template)(**{key: load(getattr(template, key), f"{name}.{key}") for key in names})
-        query = "SELECT kind, checksum, CAST(value AS BLOB) FROM state WHERE (part, epoch, name) = (?, ?, ?)"
-        kind, checksum, value = db.execute(query, (part, epoch, name)).fetchone() or ("", None, b"")
+        row = db.execute(query, (config.stream, part, epoch, name)).fetchone()
+        kind, checksum, value = row or ("", None, b"")
         if zlib.crc32(value) != checksum:
             raise sqlite3.DatabaseError(f"{name} is missing or fails its checksum")
         return _decode(kind, io.BytesIO(value))

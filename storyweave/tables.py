@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,8 +12,10 @@ from storyweave.config import Config
 from storyweave.corpus.bags import CHANNELS
 from storyweave.database import fact, select
 from storyweave.documents import DATE
+from storyweave.sampler.levels import LEVELS
 
-TABLES = ("assignments", "storylines", "events", "dependencies", "merges", "skipped")
+TABLES = ("assignments", "storylines", "events", "dependencies", "links", "timeline", "merges", "skipped")
+_NOT_EXPORTED = {"d2sem": ("links", "timeline"), "ddcrp": ("dependencies",)}
 _WEIGHTED = ("popularity", *CHANNELS)
 
 
@@ -20,58 +23,62 @@ class Tables:
     """An attribute for each of TABLES. Those read within one transaction agree with each other."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
-        self.db = db
+        self.db, self.config = db, Config.from_json(fact(db, "config"))
+        self.exported = [name for name in TABLES if name not in _NOT_EXPORTED[self.config.settings.model]]
+        self._group = [] if self.config.group_by is None else ["group"]
 
     @property
     def assignments(self) -> pl.DataFrame:
-        schema = _texts("id", "storyline", "first_storyline") | {"probability": pl.Float32, "late": pl.Int8}
-        schema |= _texts("date", "epoch", "headline", "carried") | {"position": pl.Int64}
-        table = select(self.db, schema, "assignments").sort("position")
-        own = table.drop("carried", "position").with_columns(DATE, pl.col("late").cast(pl.Boolean))
+        own = self.placed.select(
+            "id",
+            *self._group,
+            *("storyline", "first_storyline", "probability", *LEVELS, "copy_of"),
+            *("late", "date", "epoch", "headline"),
+        )
         if not (names := json.loads(fact(self.db, "carried columns"))):
             return own
-        return with_carried(own, table["carried"].str.json_decode(pl.Struct(_texts(*names))).struct.unnest())
+        return with_carried(
+            own, self.placed["carried"].str.json_decode(pl.Struct(_texts(*names))).struct.unnest()
+        )
 
     @property
     def storylines(self) -> pl.DataFrame:
-        placed = select(
-            self.db,
-            _texts("storyline", "start", "headline") | {"epoch": pl.Int64, "position": pl.Int64},
-            "documents JOIN placements USING (position) JOIN lineage USING (first_storyline) "
-            "JOIN epochs USING (epoch)",
-        )
         spans = (
-            placed.sort("epoch", "position")
+            self.placed.sort("epoch_number")
             .group_by("storyline")
             .agg(
-                pl.col("headline", "start", "epoch").first(),
-                end=pl.col("start").last(),
-                documents=pl.len().cast(pl.Int64),
+                pl.col(*self._group, "epoch_number").first(),
+                start=pl.col("epoch").first(),
+                end=pl.col("epoch").last(),
+                distinct=pl.col("copy_of").null_count().cast(pl.Int64),
                 epochs=pl.col("epoch").n_unique().cast(pl.Int64),
             )
         )
-        peaks = self.events.sort("documents", descending=True, maintain_order=True).unique(
-            "storyline", keep="first"
-        )
+        peaks = self.representatives("storyline").select("storyline", "epoch", "headline", "documents")
         return (
-            spans.join(peaks, on="storyline", how="left", suffix="_at_peak")
-            .sort(-pl.col("documents"), "epoch", "storyline")
-            .with_columns(headline=pl.coalesce("headline_at_peak", "headline"))
-            .select("storyline", "headline", "start", "end", "documents", "epochs", *CHANNELS)
+            spans.join(peaks, on="storyline")
+            .join(self.events.select("storyline", "epoch", *CHANNELS), on=["storyline", "epoch"], how="left")
+            .join(self._memories, on="storyline", how="left")
+            .sort(-pl.col("documents"), "epoch_number", "storyline")
+            .select(
+                *self._group,
+                *("storyline", "headline", "start", "end", "documents", "distinct", "epochs", "memory"),
+                *CHANNELS,
+            )
         )
 
     @cached_property
     def events(self) -> pl.DataFrame:
         words = pl.col("words").str.json_decode(pl.Struct(dict.fromkeys(CHANNELS, pl.List(pl.String))))
-        return self._events.select("storyline", "epoch", "documents", "headline", words).unnest("words")
+        columns = (*self._group, "storyline", "epoch", "documents", "headline")
+        return self._events.select(*columns, words).unnest("words")
 
     @property
     def dependencies(self) -> pl.DataFrame:
-        lags = Config.from_json(fact(self.db, "config")).settings.history
-        weights = np.frombuffer(b"".join(self._events["weights"]), "<f4").reshape(-1, len(_WEIGHTED), lags)
+        weighted, weights = self._weights
         events, channels = np.nonzero(weights.any(axis=-1))
-        weights = weights[events, channels]
-        return self._events.select("storyline", "epoch")[events.repeat(lags)].with_columns(
+        weights, lags = weights[events, channels], weights.shape[-1]
+        return weighted.select(*self._group, "storyline", "epoch")[events.repeat(lags)].with_columns(
             channel=pl.Series(_WEIGHTED).gather(channels.repeat(lags)),
             lag=np.tile(np.arange(1, lags + 1), len(events)),
             weight=weights.ravel(),
@@ -79,9 +86,27 @@ class Tables:
         )
 
     @property
+    def links(self) -> pl.DataFrame:
+        # A late post that shares only a theme with another has begun a story of its own.
+        source = """(SELECT post.position, post.id, post.stream AS "group", leader.id AS follows
+            FROM documents AS post JOIN placements USING (position) JOIN documents AS leader
+            ON leader.position = coalesce(post.copy_of, iif(follows_from = 2, NULL, follows), post.position)
+            WHERE ?) ORDER BY position"""
+        return select(self.db, _texts("id", *self._group, "follows"), source, "links" in self.exported)
+
+    @property
+    def timeline(self) -> pl.DataFrame:
+        order = "date" if self.config.epochs.batch_size is None else "position"
+        posts = self.representatives("storyline").sort(*self._group, order, "id")
+        return posts.select(*self._group, "storyline", "id", "date", "headline", "documents")
+
+    @property
     def merges(self) -> pl.DataFrame:
-        source = "merges JOIN epochs USING (epoch) ORDER BY epoch, absorbed"
-        return select(self.db, _texts("start", "absorbed", "kept"), source).rename({"start": "epoch"})
+        source = """(SELECT stream AS "group", epoch AS number, start AS epoch, absorbed, kept
+            FROM merges JOIN epochs USING (epoch) WHERE level = ?) ORDER BY number, absorbed"""
+        return select(
+            self.db, _texts(*self._group, "epoch", "absorbed", "kept"), source, self.config.granularity
+        )
 
     @property
     def skipped(self) -> pl.DataFrame:
@@ -89,20 +114,69 @@ class Tables:
         return select(self.db, schema, "skipped ORDER BY rowid")
 
     @cached_property
+    def placed(self) -> pl.DataFrame:
+        """The view `assignments`, in order of arrival."""
+        schema = _texts("id", *self._group, "first_storyline", *LEVELS, "copy_of")
+        schema |= _texts("date", "epoch", "headline", "carried")
+        schema |= {"probability": pl.Float32, "typicality": pl.Float64, "late": pl.Int8}
+        table = select(self.db, schema | {"position": pl.Int64, "epoch_number": pl.Int64}, "assignments")
+        return table.sort("position").with_columns(
+            DATE, pl.col("late").cast(pl.Boolean), storyline=self.config.granularity
+        )
+
+    def representatives(self, level: str) -> pl.DataFrame:
+        """The row of `placed` that is most typical of each storyline's peak, and all its `documents`."""
+        return (
+            self.placed.with_columns(
+                documents=pl.len().over(level).cast(pl.Int64),
+                peak=pl.col("typicality").count().over(level, "epoch_number").cast(pl.Int64),
+            )
+            .filter(pl.col("copy_of").is_null())
+            .sort(-pl.col("peak"), "epoch_number", -pl.col("typicality"), "date", "id", nulls_last=True)
+            .unique(level, keep="first", maintain_order=True)
+        )
+
+    @cached_property
     def _events(self) -> pl.DataFrame:
-        """Where storylines that later merged share an epoch, the larger event speaks for both."""
+        """Where storylines that later merged share an epoch, the one with more texts speaks for both."""
         stored = select(
             self.db,
-            _texts("storyline", "first_storyline", "start", "headline", "words")
-            | {"epoch": pl.Int64, "documents": pl.Int64, "weights": pl.Binary},
-            "events JOIN lineage USING (first_storyline) JOIN epochs USING (epoch) "
-            "JOIN (SELECT position, headline FROM documents) ON position = representative",
+            _texts(*self._group, "storyline", "first_storyline", "start", "headline", "words")
+            | dict.fromkeys(["epoch", "originals", "documents"], pl.Int64)
+            | {"weights": pl.Binary},
+            """(SELECT events.*, start, headline, events.stream AS "group", originals + copies AS documents,
+                coalesce(storyline, first_storyline) AS storyline
+            FROM events LEFT JOIN lineage ON absorbed = first_storyline JOIN epochs USING (epoch)
+            JOIN documents ON position = representative)""",
         )
         return (
-            stored.sort("epoch", -pl.col("documents"), "first_storyline")
-            .with_columns(pl.col("documents").sum().over("storyline", "epoch"), epoch="start")
-            .unique(["storyline", "epoch"], keep="first", maintain_order=True)
+            stored.sort(-pl.col("originals"), "first_storyline")
+            .with_columns(pl.col("documents").sum().over("storyline", "epoch"))
+            .unique(["storyline", "epoch"], keep="first")
+            .sort("epoch", -pl.col("documents"), "storyline")
+            .with_columns(epoch="start")
         )
+
+    @cached_property
+    def _weights(self) -> tuple[pl.DataFrame, np.ndarray]:
+        """The events that have weights, and those [events, channels, lags]."""
+        weighted, lags = self._events.drop_nulls("weights"), self.config.settings.history
+        return weighted, np.frombuffer(b"".join(weighted["weights"]), "<f4").reshape(-1, len(_WEIGHTED), lags)
+
+    @property
+    def _memories(self) -> pl.DataFrame:
+        weighted, weights = self._weights
+        keywords = weights[:, _WEIGHTED.index("keywords")].astype(float)
+        known = keywords.sum(axis=1) > 0
+        lags = (keywords * np.arange(1, keywords.shape[1] + 1))[known].sum(axis=1) / keywords[known].sum(
+            axis=1
+        )
+        weighted = weighted.filter(known)
+        # NumPy adds in one order, however many cores there are.
+        storylines, owners = np.unique(weighted["storyline"].to_numpy(), return_inverse=True)
+        sizes = weighted["documents"].to_numpy()
+        memories = np.bincount(owners, sizes * lags) / np.bincount(owners, sizes)
+        return pl.DataFrame([storylines.tolist(), memories], {"storyline": pl.String, "memory": pl.Float32})
 
 
 def with_carried(table: pl.DataFrame, carried: pl.DataFrame) -> pl.DataFrame:
@@ -118,5 +192,5 @@ def with_carried(table: pl.DataFrame, carried: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _texts(*names: str) -> dict[str, type[pl.DataType]]:
+def _texts(*names: str) -> dict[str, Any]:
     return dict.fromkeys(names, pl.String)

@@ -34,14 +34,35 @@ def stream(days, hour=0, per_day=3):
     return pl.DataFrame(rows)
 
 
+def retweeted(count):
+    """The example's first articles in two feeds, with retweets of some over the next two days."""
+    news = pl.read_csv(EXAMPLE, try_parse_dates=True).sort("date").head(count)
+    news = news.with_columns(feed=pl.when(pl.int_range(pl.len()) % 3 > 0).then(pl.lit("wire")))
+    retweets = [
+        news.gather_every(every).with_columns(
+            id=pl.col("id") + f"-{hours}",
+            date=pl.col("date") + timedelta(hours=hours),
+            title="RT @desk: " + pl.col("title"),
+            text=pl.col("text").str.head(100) + "…",
+        )
+        for every, hours in ((4, 1), (5, 50))
+    ]
+    return pl.concat([news, *retweets]).sort("date")
+
+
 def storyline_of(run, story):
     """The one storyline that holds the story's documents."""
-    return run.assignments.filter(story=story)["storyline"].unique().item()
+    return run.assignments.filter(story_=story)["storyline"].unique().item()
 
 
 def assert_same_tables(one, other):
     for table in TABLES:
         assert_frame_equal(getattr(one, table), getattr(other, table), check_exact=True)
+
+
+def assert_levels_nest(run):
+    for finer, coarser in (("incident", "story"), ("story", "theme")):
+        assert not run.assignments.select(finer, coarser).unique()[finer].is_duplicated().any()
 
 
 def files_in(folder):

@@ -29,9 +29,19 @@ def test_a_day_at_the_command_line(say, tmp_path):
     assert not list(run.glob("*.csv"))
     assert "1 new, 1 growing, 0 revived, 0 merged, 0 ended" in say("update", run, new)
     assert json.loads(say("update", run, new, "--json"))["resent"] == 6
-    assert "B-cubed F1         1.000" in say("evaluate", run, "--gold", old, new)
+    assert "B-cubed F1                1.000" in say("evaluate", run, "--gold", old, new)
     say("export", run, "--format", "parquet,json")
     assert pl.read_parquet(run / "dependencies.parquet")["lag"].max() == 3
+
+
+def test_posts_by_group_at_the_command_line(say, tmp_path):
+    posts, run = tmp_path / "posts.jsonl", tmp_path / "run"
+    stream({"strike": [0], "flood": [0]}, per_day=2).write_ndjson(posts)
+    choices = ["--model", "ddcrp", "--offline", "--granularity", "theme", "--group-by", "story"]
+    assert "[flood] News of the flood" in say("fit", posts, "--out", run, *choices)
+    scores = json.loads(say("evaluate", run, "--gold", posts, "--granularity", "story", "--json"))
+    assert (scores["groups"], scores["timeline_recall"], scores["storyline_f1"]) == (2, 1, None)
+    assert pl.read_csv(run / "timeline.csv")["storyline"].str.starts_with("t").all()
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="cannot choose cores here")
@@ -51,6 +61,7 @@ def test_a_new_process_on_one_core_writes_the_same_tables(say, tmp_path):
         (["fit", "absent\x1b.csv", "--out", "run"], "absent .csv: No such file"),
         (["fit", str(EXAMPLE), "--out", "run", "--epoch", "fortnight"], "--epoch 'fortnight'"),
         (["fit", str(EXAMPLE), "--out", str(EXAMPLE)], "news.csv"),
+        (["fit", str(EXAMPLE), "--out", "run", "--offline"], "Give --model ddcrp"),
         (["update", "run", str(EXAMPLE)], "holds no finished run"),
     ],
 )

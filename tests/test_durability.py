@@ -9,11 +9,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
-from runs import assert_same_tables, command, files_in, stream
+from runs import assert_same_tables, command, files_in, retweeted, stream
 
 import storyweave
 from storyweave import Run, RunError
-from storyweave.sampler import d2sem
+from storyweave.sampler import d2sem, ddcrp
 
 resource = pytest.importorskip("resource")
 
@@ -101,6 +101,25 @@ d2sem.step = lambda *given: next(steps)(*given)"""
     assert len(epochs) == 2
 
 
+def test_a_killed_fit_of_posts_resumes_in_its_second_group(tmp_path, monkeypatch):
+    posts, choices = retweeted(16), {"model": "ddcrp", "group_by": "feed"}
+    posts.write_ndjson(tmp_path / "posts.jsonl")
+    whole = storyweave.fit(posts, **choices)
+    steps = len(list(whole.replay()))
+    prelude = f"""{KILL}
+from storyweave import ledger
+from storyweave.sampler import ddcrp
+ledger.CHECKPOINT_SECONDS = 0
+steps = iter([ddcrp.step] * {steps - 2} + [kill])
+ddcrp.step = lambda *given: next(steps)(*given)"""
+    arguments = [tmp_path / "posts.jsonl", "--out", tmp_path / "run", "--model=ddcrp", "--group-by=feed"]
+    assert command("fit", *arguments, prelude=prelude).returncode == -signal.SIGKILL
+    epochs, step = [], ddcrp.step
+    monkeypatch.setattr(ddcrp, "step", lambda *given: epochs.append(given[1]) or step(*given))
+    assert_same_tables(storyweave.fit(tmp_path / "posts.jsonl", tmp_path / "run", **choices), whole)
+    assert len(epochs) == 2
+
+
 @pytest.mark.parametrize("job", ["update", "fit"])
 @pytest.mark.parametrize("share", [0.01, 0.2, 1])
 def test_a_full_disk_leaves_the_old_run(run, whole, job, share):
@@ -171,7 +190,7 @@ def test_a_damaged_or_newer_run_is_refused_by_name(run, damage, cause):
 def test_runs_of_earlier_versions_open_and_grow(stored, tmp_path):
     run = Run(shutil.copytree(stored, tmp_path / "run"))
     before = run.assignments
-    strike = before.filter(story="ferry-strike")
+    strike = before.filter(story_="ferry-strike")
     assert before["id"].to_list()[:2] == ["n01", "n02"]
     (tmp_path / "more.csv").write_text(
         f"date,title\n{before['date'].max()},Seafarers Guild strike halts Northsound Ferries in Port Averly\n"

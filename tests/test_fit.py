@@ -10,11 +10,11 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 import pytest
-from runs import EXAMPLE, assert_same_tables, files_in, storyline_of, stream
+from runs import EXAMPLE, assert_same_tables, files_in, retweeted, storyline_of, stream
 
 import storyweave
 from storyweave import InputError, Run, RunError, fold, ledger
-from storyweave.sampler import d2sem
+from storyweave.sampler import d2sem, levels
 from storyweave.tables import TABLES
 
 NEWS = stream({"strike": [0, 1, 2, 4], "flood": [1, 2]})
@@ -27,7 +27,7 @@ def run(tmp_path_factory):
 
 def test_tables_describe_the_stories(run):
     strike, flood = storyline_of(run, "strike"), storyline_of(run, "flood")
-    assert run.assignments.select("id", "date", "story").equals(NEWS.select("id", "date", "story"))
+    assert run.assignments.select("id", "date", story="story_").equals(NEWS.select("id", "date", "story"))
     assert run.storylines.select("storyline", "headline", "start", "end", "documents", "epochs").rows() == [
         (strike, "News of the strike, day 0", "2024-03-01", "2024-03-05", 12, 4),
         (flood, "News of the flood, day 1", "2024-03-02", "2024-03-03", 6, 2),
@@ -47,14 +47,14 @@ def test_dependencies_are_on_the_epochs_in_which_a_storyline_was_active(run):
 
 
 def test_exports_and_sql_agree_with_the_frames(run):
-    for table in TABLES:
+    for table in set(TABLES) - {"links", "timeline"}:
         frame = getattr(run, table)
         assert pl.read_parquet(run.folder / f"{table}.parquet").equals(frame)
         assert len(json.loads((run.folder / f"{table}.json").read_text())) == len(frame)
         assert pl.read_csv(run.folder / f"{table}.csv").shape == frame.shape
     with closing(sqlite3.connect(run.folder / "run.sqlite")) as db:
         rows = db.execute("SELECT id, storyline, carried ->> 'story' FROM assignments ORDER BY position")
-        assert rows.fetchall() == run.assignments.select("id", "storyline", "story").rows()
+        assert rows.fetchall() == run.assignments.select("id", "storyline", "story_").rows()
 
 
 def test_evaluate_scores_the_documents_that_have_labels(run):
@@ -66,10 +66,64 @@ def test_evaluate_scores_the_documents_that_have_labels(run):
         run.evaluate(gold[-1], label_column="topic")
 
 
+def test_evaluate_refuses_the_runs_own_ids_for_gold(run):
+    for column in ("story", "story_"):
+        with pytest.raises(InputError, match="own ids"):
+            run.evaluate(run.folder / "assignments.csv", label_column=column)
+
+
+def test_memory_is_the_mean_lag_of_the_keyword_weights(run):
+    lags = run.dependencies.filter(channel="keywords").group_by("storyline", "epoch")
+    means = lags.agg(pl.col("lag").dot("share")).group_by("storyline").agg(pl.col("lag").mean())
+    assert dict(run.storylines.select("storyline", "memory").rows()) == pytest.approx(dict(means.rows()))
+    assert storyweave.fit(NEWS.head(3)).storylines["memory"].to_list() == [None]
+
+
+def test_the_timeline_has_each_storylines_headline_in_time_order(run):
+    assert run.timeline.select("storyline", "headline", "documents").equals(
+        run.storylines.select("storyline", "headline", "documents")
+    )
+    assert run.timeline.join(run.assignments, on=["storyline", "id", "date"])["date"].is_sorted()
+    assert run.links.is_empty() and not (run.folder / "links.csv").exists()
+
+
+@pytest.mark.parametrize("level", ["incident", "theme"])
+def test_granularity_chooses_what_the_tables_describe(level):
+    news = retweeted(24)
+    stories, run = storyweave.fit(news), storyweave.fit(news, granularity=level)
+    placed = run.assignments
+    assert placed.drop("storyline", "first_storyline").equals(
+        stories.assignments.drop("storyline", "first_storyline")
+    )
+    assert placed["storyline"].equals(placed[level]) and placed[level].str.starts_with(level[0]).all()
+    sizes = placed.group_by("storyline", "epoch").len()
+    assert sorted(run.events.select("storyline", "epoch", "documents").rows()) == sorted(sizes.rows())
+    assert set(run.storylines["storyline"]) == set(placed[level])
+    assert run.evaluate(news) == pytest.approx(stories.evaluate(news, granularity=level), nan_ok=True)
+    later = pl.read_csv(EXAMPLE).sort("date")[24:27]
+    labels = run.assign(later)
+    assert labels["storyline"].equals(labels[level]) and set(labels[level]) <= {None, *placed[level]}
+    assert run.update(later).storylines["storyline"].str.starts_with(level[0]).all()
+
+
+def test_an_event_has_the_weights_of_its_largest_story(monkeypatch):
+    news = pl.concat([stream({"strike": [0, 1, 2]}, per_day=2), stream({"flood": [1, 2]}, hour=1)])
+    stories, step = storyweave.fit(news), levels.step
+
+    def one_theme(*given):
+        after, placed = step(*given)
+        return after, placed | {"theme": levels.Level(0 * placed["theme"].numbers, np.zeros((0, 2), int))}
+
+    monkeypatch.setattr(levels, "step", one_theme)
+    floods = stories.dependencies.filter(storyline=storyline_of(stories, "flood"))
+    themes = storyweave.fit(news, granularity="theme").dependencies
+    assert len(floods) and themes.drop("storyline").equals(floods.drop("storyline"))
+
+
 def test_assign_labels_without_changing_the_run(run):
     before = files_in(run.folder)
     labels = run.assign(stream({"strike": [5], "comet": [6]}, per_day=1).drop("date"))
-    assert labels.select("storyline", "new_storyline", "story").rows() == [
+    assert labels.select("storyline", "new_storyline", "story_").rows() == [
         (storyline_of(run, "strike"), False, "strike"),
         (None, True, "comet"),
     ]
@@ -116,7 +170,7 @@ def test_a_merge_keeps_the_older_id_and_each_first_storyline(monkeypatch):
         ("merged", flood, strike),
     ]
     assert run.merges.rows() == [("2024-03-03", flood, strike)]
-    assert run.assignments.filter(story="flood").select("storyline", "first_storyline").row(0) == (
+    assert run.assignments.filter(story_="flood").select("storyline", "first_storyline").row(0) == (
         strike,
         flood,
     )
@@ -173,7 +227,16 @@ def test_a_run_without_a_folder_leaves_nothing():
 
 
 @pytest.mark.parametrize(
-    "option", [{"history": 0}, {"seed": -1}, {"preset": "book"}, {"device": "abacus"}, {"export": "xml"}]
+    "option",
+    [
+        {"history": 0},
+        {"seed": -1},
+        {"preset": "book"},
+        {"device": "abacus"},
+        {"export": "xml"},
+        {"model": "kernel"},
+        {"granularity": "saga"},
+    ],
 )
 def test_a_wrong_option_is_named(option):
     with pytest.raises(InputError, match=next(iter(option))):

@@ -4,7 +4,7 @@ from scipy import sparse
 
 from storyweave.corpus.bags import Bags
 from storyweave.corpus.read import read_documents
-from storyweave.report.events import describe_events
+from storyweave.report.events import describe_events, typicality
 from storyweave.report.headlines import headline
 
 LABELS = pl.Series(["say", "ferry", "strike", "ada", "Ada Li"])
@@ -15,7 +15,8 @@ def describe(titled):
     bags = Bags(sparse.csr_array(COUNTS), np.int8([3, 3, 3, 3, 1]))
     topical = sparse.csr_array(np.array([COUNTS[:3].sum(axis=0), COUNTS[3]]))
     corpus_counts = np.array([1000, 2, 1, 1, 1])
-    return describe_events(bags, np.array([0, 0, 0, 1]), topical, corpus_counts, LABELS, np.array(titled))
+    given = bags, np.array([0, 0, 0, 1]), topical, corpus_counts
+    return describe_events(*given, LABELS, typicality(*given, np.array(titled)))
 
 
 def test_words_that_are_rare_elsewhere_come_first_and_names_are_not_repeated():

@@ -6,7 +6,10 @@ import polars as pl
 import pytest
 from scipy import sparse
 
+from storyweave.config import Config
+from storyweave.corpus.epochs import Epochs
 from storyweave.database import connect
+from storyweave.sampler.settings import Settings
 from storyweave.state import load_tree, save_tree
 
 
@@ -41,9 +44,10 @@ def anatomy(leaf):
     ids=lambda leaf: type(leaf).__name__,
 )
 def test_leaves_come_back_bit_for_bit(tmp_path, leaf):
+    config = Config(Settings(), Epochs(), None, {})
     with connect(tmp_path / "run.sqlite", create=True) as db:
         for epoch in range(4):
-            save_tree(db, "tree", epoch, Node(Node(leaf if epoch == 3 else epoch)))
-        tree, epoch = load_tree(db, "tree", Node(Node()))
+            save_tree(db, config, "tree", epoch, Node(Node(leaf if epoch == 3 else epoch)))
+        tree, epoch = load_tree(db, config, "tree", Node(Node()))
         assert db.execute("SELECT epoch FROM state").fetchall() == [(2,), (3,)]
     assert (epoch, anatomy(tree.child.child)) == (3, anatomy(leaf))

@@ -1,13 +1,17 @@
 from datetime import UTC, datetime, timedelta
+from functools import cache
 
+import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from runs import EXAMPLE, assert_same_tables, files_in, storyline_of, stream
+from runs import assert_levels_nest, assert_same_tables, files_in, retweeted, storyline_of, stream
 
 import storyweave
 from storyweave import InputError, Run
+from storyweave.corpus import embeddings
+from storyweave.corpus.embeddings import unit_rows
 from storyweave.sampler import d2sem
 
 NEWS = stream({"strike": [0, 1, 2], "flood": [1, 2]})
@@ -18,25 +22,40 @@ def run(tmp_path):
     return storyweave.fit(NEWS, tmp_path)
 
 
-@pytest.fixture(scope="module")
-def batches():
-    news = pl.read_csv(EXAMPLE).sort("date").head(30)
-    return {
-        True: (news, {}, storyweave.fit(news)),
-        False: (news.drop("date"), {"batch_size": 7}, storyweave.fit(news.drop("date"), batch_size=7)),
-    }
+@cache
+def fitted_at_once(**options):
+    news = retweeted(24).drop(["date"] if "batch_size" in options else [])
+    return news, storyweave.fit(news, **options)
 
 
-@settings(max_examples=10, deadline=None, derandomize=True)
-@given(dated=st.booleans(), cuts=st.lists(st.integers(0, 30), min_size=1, max_size=3).map(sorted))
-def test_updates_equal_one_fit_and_closed_epochs_stay(batches, dated, cuts):
-    news, options, whole = batches[dated]
-    run = storyweave.fit(news[: cuts[0]], **options)
+@pytest.mark.parametrize("model", ["d2sem", "ddcrp"])
+@pytest.mark.parametrize(
+    "choices",
+    [
+        {"granularity": "story", "history": 1},
+        {"granularity": "incident", "group_by": "feed"},
+        {"granularity": "theme", "group_by": "feed", "batch_size": 7},
+    ],
+    ids=lambda choices: choices["granularity"],
+)
+@settings(max_examples=2, deadline=None, derandomize=True, phases=[Phase.generate])
+@given(chance=st.randoms(use_true_random=True))
+def test_updates_equal_one_fit_and_closed_epochs_stay(model, choices, chance):
+    news, whole = fitted_at_once(model=model, **choices)
+    cuts = sorted(chance.choices(range(len(news) + 1), k=3))
+    run = storyweave.fit(news[: cuts[0]], model=model, **choices)
     for start, end in zip(cuts, [*cuts[1:], len(news)], strict=True):
-        closed = run.assignments.filter(pl.col("epoch") != pl.col("epoch").last())
-        assert closed["first_storyline"].equals(whole.assignments["first_storyline"].head(len(closed)))
+        age = (
+            pl.col("epoch")
+            .rank("dense", descending=True)
+            .over("group" if "group_by" in choices else pl.lit(0))
+        )
+        closed = run.assignments.filter(age > 1 + run.config.lag).select("id", "first_storyline")
+        assert set(closed.rows()) <= set(whole.assignments.select("id", "first_storyline").rows())
         Run(run.folder).update(news[start:end], export=())
     assert_same_tables(run, whole)
+    assert_levels_nest(run)
+    assert run.assignments["copy_of"].count() >= 6 and not run.assignments["late"].any()
 
 
 def test_an_update_says_what_changed():
@@ -105,7 +124,7 @@ def test_a_late_document_follows_a_storyline_whose_id_moves_in_the_open_epoch(ru
     first_id = storyline_of(run, "comet")
     run.update(stream({"comet": [3]}, hour=2))
     assert storyline_of(run, "comet") != first_id
-    assert len(run.assignments.filter(story="comet")) == 7
+    assert len(run.assignments.filter(story_="comet")) == 7
 
 
 def test_a_date_far_ahead_cannot_close_the_days_before_it(run):
@@ -120,7 +139,7 @@ def test_a_date_far_ahead_cannot_close_the_days_before_it(run):
 def test_an_update_reads_as_the_fit_did_and_may_bring_columns():
     run = storyweave.fit(NEWS.rename({"date": "when"}), date_column="when", time_zone="America/Lima")
     run.update(stream({"strike": [3]}).rename({"date": "when", "story": "STORY"}).with_columns(page=7))
-    assert run.assignments.select("epoch", "story", "page")[[0, -1]].rows() == [
+    assert run.assignments.select("epoch", "story_", "page")[[0, -1]].rows() == [
         ("2024-02-29", "strike", None),
         ("2024-03-03", "strike", "7"),
     ]
@@ -138,3 +157,33 @@ def test_exports_can_wait_and_keep_their_formats(run):
     run.update(stream({"strike": [4]}))
     assert len(pl.read_csv(run.folder / "assignments.csv")) == len(NEWS) + 6
     assert pl.read_parquet(run.folder / "assignments.parquet").equals(run.assignments)
+
+
+def test_embeddings_are_stored_and_serve_updates_and_labels():
+    def posts(day):
+        rows = stream({"strike": [day], "flood": [day]}, per_day=2)
+        return rows.with_columns(vector=pl.Series(np.random.default_rng(day).normal(size=(4, 5))))
+
+    run = storyweave.fit(posts(0), embedding_column="vector")
+    run.update(posts(1))
+    assert_same_tables(run, storyweave.fit([posts(0), posts(1)], embedding_column="vector"))
+    *_, last = run.replay()
+    given = last.documents.join(posts(1), on="id", maintain_order="left")["vector"].to_numpy()
+    assert np.abs(last.bags.embeddings[:, :5]) == pytest.approx(np.abs(unit_rows(given)), abs=1e-6)
+    assert "vector" not in run.assignments.columns
+    with pytest.raises(InputError, match="2 numbers, but earlier ones have 5"):
+        run.assign(posts(2).with_columns(vector=[1.0, 2.0]))
+
+
+def test_an_embedding_model_is_kept_for_updates(monkeypatch):
+    asked = []
+    monkeypatch.setattr(
+        embeddings,
+        "_load",
+        lambda model: asked.append(model) or (lambda batches: [np.ones((len(b), 3)) for b in batches]),
+    )
+    run = storyweave.fit(NEWS, embeddings="mine")
+    for job in (run.assign, run.update):
+        asked.clear()
+        job(stream({"strike": [3]}))
+        assert set(asked) == {"mine"}

@@ -24,6 +24,10 @@ def add_device(parser: ArgumentParser) -> None:
     )
 
 
+def add_granularity(parser: ArgumentParser, meaning: str) -> None:
+    parser.add_argument("--granularity", choices=["incident", "story", "theme"], help=meaning)
+
+
 def add_export(parser: ArgumentParser) -> None:
     group = parser.add_mutually_exclusive_group()
     group.add_argument(
@@ -43,7 +47,7 @@ def formats(text: str) -> list[str]:
 
 def add_reading(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("reading input", "Needed only where the files do not tell.").add_argument
-    for role in ("id", "date", "title", "text"):
+    for role in ("id", "date", "title", "text", "embedding"):
         add(f"--{role}-column", metavar="NAME")
     add("--words", choices=WORD_SOURCES, help="what to use of a row that has both text and lists of words")
     add("--date-order", choices=DATE_ORDERS, help="for dates such as 05/03/2024")
