@@ -25,7 +25,7 @@ LANGUAGES = " ".join(_SCRIPTS.values()).split()
 _CLEAR_VOTE = 3  # a tie gives each language 1; so does a lack of function words, to the script's first
 _HEAD_START = 1.5  # function words that the stream's main language has in every document
 # A dictionary can take seconds to load, so a language gets its own only with these votes, or this share.
-_ESTABLISHED_VOTES, _ESTABLISHED_SHARE = 100 * _CLEAR_VOTE, 0.1
+_ESTABLISHED_VOTES, _ESTABLISHED_SHARE = 1000 * _CLEAR_VOTE, 0.1
 
 
 @cache

@@ -1,6 +1,7 @@
 """The default document embeddings, from the token vectors inside the `wordllama` wheel."""
 
 from functools import cache
+from hashlib import shake_128
 from importlib.metadata import distribution
 
 import numpy as np
@@ -11,16 +12,39 @@ from tokenizers import Tokenizer
 
 from storyweave.corpus.embeddings import DIMENSIONS, unit_rows
 
+_GRAM = 4  # characters
+
 
 def embed(counts: sparse.csr_array, labels: pl.Series) -> np.ndarray:
     """[documents, DIMENSIONS] the unit-length sum of each row's words and names, or zeros."""
     used = np.zeros(len(labels), bool)
     used[counts.indices] = True
     used &= labels.str.contains(r"\p{L}").to_numpy()  # the model sees a number as mere digits
-    return unit_rows(counts[:, used].astype(np.float32) @ _word_vectors(labels.filter(used).to_list()))
+    return unit_rows(counts[:, used].astype(np.float32) @ _word_vectors(labels.filter(used)))
 
 
-def _word_vectors(words: list[str]) -> np.ndarray:
+def _word_vectors(words: pl.Series) -> np.ndarray:
+    # The model spells other scripts letter by letter, so that all their texts would look alike.
+    known = words.str.contains(r"[\p{Latin}\p{Cyrillic}]").to_numpy()
+    vectors = np.empty((len(words), DIMENSIONS), np.float32)
+    vectors[known] = _learned_vectors(words.filter(known).to_list())
+    for row, word in zip(np.flatnonzero(~known), words.filter(~known), strict=True):
+        vectors[row] = _hashed_vector(word)
+    return vectors
+
+
+def _hashed_vector(word: str) -> np.ndarray:
+    """Random signs for the word and its runs of characters; about as long as a learned vector."""
+    marked = f"<{word.lower()}>"
+    parts = [marked, *(marked[start : start + _GRAM] for start in range(len(marked) - _GRAM + 1))]
+    hashes = b"".join(shake_128(part.encode()).digest(DIMENSIONS // 8) for part in parts)
+    ones = (
+        np.unpackbits(np.frombuffer(hashes, np.uint8)).reshape(len(parts), DIMENSIONS).sum(axis=0, dtype=int)
+    )
+    return (2 * ones - len(parts)) / np.sqrt(len(parts))
+
+
+def _learned_vectors(words: list[str]) -> np.ndarray:
     tokenizer, vectors = _model()
     pieces = [tokenizer.encode(word, add_special_tokens=False).ids for word in words]
     columns = np.array([piece for word in pieces for piece in word], np.int32)

@@ -7,6 +7,7 @@ import pytest
 from text_samples import assert_same_in_two_calls, documents_of, names_of, tokens_of
 
 from storyweave.corpus.languages import LANGUAGES, function_words
+from storyweave.corpus.prepare import Lexicon, prepare
 
 KEYWORDS = {
     "Die Häuser am Fluss waren in Not, und das Wasser stieg": "haus fluss not wasser steigen",
@@ -77,9 +78,17 @@ def test_languages_and_stems_do_not_look_ahead(split: int) -> None:
     assert_same_in_two_calls(documents_of(*reversed(STREAM), *mixed), split)
 
 
+def test_arabic_texts_are_embedded_by_their_words_and_not_their_letters() -> None:
+    documents = documents_of("زلزال يضرب مدينة ساحلية", "زلزال قوي يضرب مدينة", "ارتفاع أسعار النفط العالمية")
+    vectors = prepare(documents, Lexicon())[0].embeddings
+    assert vectors is not None
+    assert vectors[0] @ vectors[1] > 0.5
+    assert abs(vectors[0] @ vectors[2]) < 0.25
+
+
 def test_english_loads_nothing_for_other_languages() -> None:
     program = (
-        "import sys; from text_samples import tokens_of; from storyweave.corpus import lemmas;"
+        "from text_samples import tokens_of; from storyweave.corpus import lemmas;"
         "tokens_of(*['It is in the news'] * 20, 'Es para los vecinos');"
         "assert not {'icu4py', 'rjieba'} & set(sys.modules);"
         "assert lemmas._DICTIONARIES._get_dictionary.cache_info().currsize == 1"
