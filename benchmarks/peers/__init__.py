@@ -1,0 +1,1 @@
+"""Other ways to find storylines, to measure storyweave against. docs/peers.md describes them."""
