@@ -8,7 +8,7 @@ import polars as pl
 from storyweave.config import Config
 from storyweave.corpus.copies import copy_keys, find_originals, share_a_key
 from storyweave.database import AMONG, listed, select
-from storyweave.documents import latest_epoch
+from storyweave.documents import DATE, latest_epoch
 
 _KEYS = {"position": pl.Int64, "epoch": pl.Int64, "copy_keys": pl.Binary}
 
@@ -76,7 +76,7 @@ def match_copies(db: sqlite3.Connection, config: Config, documents: pl.DataFrame
     is_suspect = share_a_key(pl.concat([stored["copy_keys"], own["copy_keys"]]), is_new)
     suspects = pl.concat(
         [_with_texts(db, stored.filter(is_suspect[~is_new])), own.filter(is_suspect[is_new])], how="diagonal"
-    ).with_columns(epoch=0, is_new=pl.col("row").is_not_null())
+    ).with_columns(epoch=0, time=pl.coalesce("time", DATE), is_new=pl.col("row").is_not_null())
     originals = find_originals(suspects, 0)
     found = suspects[originals[originals >= 0]].select(original="position", twin="row")
     found = found.with_columns(suspects["row"].filter(originals >= 0))

@@ -22,6 +22,8 @@ from storyweave.state import State
 
 # How much text is prepared at once. It bounds memory, and changes no result.
 CHUNK_BYTES = 8_000_000
+# So little text costs less to prepare again than to prepare in parts.
+SMALL_BYTES = 100_000
 
 
 class Prepared(NamedTuple):
@@ -32,6 +34,7 @@ class Prepared(NamedTuple):
     documents: pl.DataFrame  # one row for each bag
     lexicon: Lexicon  # it labels the bags' words, and unless `ends_chunk` it has seen later epochs too
     ends_chunk: bool
+    is_kept: bool  # whether an update may start from the state after it
 
 
 class Step(NamedTuple):
@@ -42,6 +45,7 @@ class Step(NamedTuple):
     documents: pl.DataFrame
     lexicon: Lexicon
     ends_chunk: bool
+    is_kept: bool
     config: Config  # of the stream
     ahead: list[Prepared]  # the later epochs that the dd-CRP was also given
     before: Any  # the model's Memory
@@ -83,9 +87,11 @@ def _prepared(db: sqlite3.Connection, config: Config, state: State) -> Iterator[
     lexicon = state.lexicon
     epochs, sizes = epoch_sizes(db, config.stream, after=state.lexicon_epoch)
     latest = scalar(db, "SELECT max(epoch) FROM documents WHERE stream = ? AND late = 0", config.stream)
-    # An open epoch may be inferred again, so the lexicon is needed as it stood before each.
-    closed = np.ones(len(epochs), bool) if config.settings.offline else epochs < (latest or 0) - config.lag
-    for chunk in [*_chunks(epochs[closed], sizes[closed]), *epochs[~closed, None].tolist()]:
+    # An open epoch may be inferred again, so the state is needed as it stood before each.
+    closed = len(epochs) if config.settings.offline else np.searchsorted(epochs, (latest or 0) - config.lag)
+    kept = epochs[max(closed - 1, 0) :].tolist()
+    together = closed if sizes.sum() > SMALL_BYTES else len(epochs)
+    for chunk in [*_chunks(epochs[:together], sizes[:together]), *epochs[together:, None].tolist()]:
         documents = load_epochs(db, config.stream, chunk[0], chunk[-1])
         bags, lexicon = _prepare(documents, lexicon, config)
         bags = replace(bags, times=_seconds(documents, config))
@@ -93,7 +99,8 @@ def _prepared(db: sqlite3.Connection, config: Config, state: State) -> Iterator[
         ends = np.searchsorted(documents["epoch"].to_numpy(), chunk, side="right").tolist()
         for epoch, start, end in zip(chunk, [0, *ends], ends, strict=False):
             if epoch > state.memory_epoch:
-                yield Prepared(epoch, bags[start:end], documents[start:end], lexicon, epoch == chunk[-1])
+                own, rows = bags[start:end], documents[start:end]
+                yield Prepared(epoch, own, rows, lexicon, epoch == chunk[-1], epoch in kept)
 
 
 def _windows(epochs: Iterator[Prepared], lag: int) -> Iterator[tuple[Prepared, list[Prepared]]]:

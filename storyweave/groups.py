@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from storyweave.config import Config
-from storyweave.corpus.columns import USUAL_NAMES, plain
+from storyweave.corpus.columns import USUAL_NAMES
 from storyweave.corpus.errors import InputError
 
 
@@ -15,10 +15,7 @@ def streams_of(documents: pl.DataFrame, config: Config) -> pl.Series:
     if config.group_by is None or documents.is_empty():
         return pl.repeat("", len(documents), dtype=pl.String, eager=True).alias("stream")
     others = [name for name in documents.columns if name not in USUAL_NAMES]
-    # Files may spell it differently, as they may any column that has a role.
-    found = [name for name in others if name.casefold() == config.group_by.casefold()] or [
-        name for name in others if plain(name) == plain(config.group_by)
-    ]
+    found = [name for name in others if name.casefold() == config.group_by.strip().casefold()]
     if not found:
         listed = ", ".join(repr(name[:40]) for name in others[:20]) or "none"
         raise InputError(

@@ -36,7 +36,7 @@ def advance(db: sqlite3.Connection, streams: list[Config], *, commit: bool, prog
                 is_due = commit and time.monotonic() - saved >= CHECKPOINT_SECONDS
                 if step.ends_chunk:
                     save_tree(db, config, "lexicon", step.epoch, step.lexicon)
-                if step.ends_chunk or is_due:
+                if step.ends_chunk or step.is_kept or is_due:
                     save_tree(db, config, "memory", step.epoch, step.after)
                     save_tree(db, config, "levels", step.epoch, step.levels)
                 if is_due:

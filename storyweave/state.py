@@ -22,7 +22,7 @@ from storyweave.sampler.levels import Levels
 class State(NamedTuple):
     """All that a stream's later epochs need from earlier ones.
 
-    Text is prepared several epochs at a time, so in an unfinished fit the lexicon can lag the memory.
+    Text is prepared several epochs at a time, so the lexicon can lag the memory.
     """
 
     memory: Any  # the model's Memory
@@ -51,12 +51,12 @@ def load_state(db: sqlite3.Connection, config: Config) -> State:
 
 
 def save_tree(db: sqlite3.Connection, config: Config, part: str, epoch: int, tree: Any) -> None:
-    """One is kept for each open epoch, and the one before, from which they are inferred again."""
-    key = {"stream": config.stream, "part": part, "kept": 0 if config.settings.offline else config.lag + 1}
+    """Those of open epochs are kept too, and the one before, from which they are inferred again."""
+    first_open = epoch if config.settings.offline else epoch - config.lag
     db.execute(
-        """DELETE FROM state WHERE stream = :stream AND part = :part AND epoch NOT IN (SELECT DISTINCT epoch
-        FROM state WHERE stream = :stream AND part = :part ORDER BY epoch DESC LIMIT :kept)""",
-        key,
+        """DELETE FROM state WHERE stream = :stream AND part = :part AND epoch <
+        (SELECT max(epoch) FROM state WHERE stream = :stream AND part = :part AND epoch < :first_open)""",
+        {"stream": config.stream, "part": part, "first_open": first_open},
     )
     db.executemany(
         "INSERT INTO state VALUES (?, ?, ?, ?, ?, ?, ?)",

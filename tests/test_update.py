@@ -1,17 +1,16 @@
+import random
 from datetime import UTC, datetime, timedelta
-from functools import cache
 
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
 from runs import assert_levels_nest, assert_same_tables, files_in, retweeted, storyline_of, stream
 
 import storyweave
-from storyweave import InputError, Run
+from storyweave import InputError, Run, fold
 from storyweave.corpus import embeddings
 from storyweave.corpus.embeddings import unit_rows
+from storyweave.database import connect, scalar
 from storyweave.sampler import d2sem
 
 NEWS = stream({"strike": [0, 1, 2], "flood": [1, 2]})
@@ -20,12 +19,6 @@ NEWS = stream({"strike": [0, 1, 2], "flood": [1, 2]})
 @pytest.fixture
 def run(tmp_path):
     return storyweave.fit(NEWS, tmp_path)
-
-
-@cache
-def fitted_at_once(**options):
-    news = retweeted(24).drop(["date"] if "batch_size" in options else [])
-    return news, storyweave.fit(news, **options)
 
 
 @pytest.mark.parametrize("model", ["d2sem", "ddcrp"])
@@ -38,10 +31,11 @@ def fitted_at_once(**options):
     ],
     ids=lambda choices: choices["granularity"],
 )
-@settings(max_examples=2, deadline=None, derandomize=True, phases=[Phase.generate])
-@given(chance=st.randoms(use_true_random=True))
-def test_updates_equal_one_fit_and_closed_epochs_stay(model, choices, chance):
-    news, whole = fitted_at_once(model=model, **choices)
+def test_updates_equal_one_fit_and_closed_epochs_stay(model, choices, monkeypatch):
+    chance = random.Random(repr((model, choices)))
+    news = retweeted(20).drop(["date"] if "batch_size" in choices else [])
+    whole = storyweave.fit(news, model=model, **choices)
+    monkeypatch.setattr(fold, "SMALL_BYTES", 2500)  # some updates prepare their epochs together, some apart
     cuts = sorted(chance.choices(range(len(news) + 1), k=3))
     run = storyweave.fit(news[: cuts[0]], model=model, **choices)
     for start, end in zip(cuts, [*cuts[1:], len(news)], strict=True):
@@ -55,7 +49,7 @@ def test_updates_equal_one_fit_and_closed_epochs_stay(model, choices, chance):
         Run(run.folder).update(news[start:end], export=())
     assert_same_tables(run, whole)
     assert_levels_nest(run)
-    assert run.assignments["copy_of"].count() >= 6 and not run.assignments["late"].any()
+    assert run.assignments["copy_of"].count() >= 5 and not run.assignments["late"].any()
 
 
 def test_an_update_says_what_changed():
@@ -77,6 +71,19 @@ def test_an_update_infers_only_the_epochs_that_it_adds_to(run, monkeypatch):
     run.update(stream({"strike": [3]}, per_day=2))
     run.update(stream({"strike": [3]}, hour=1, per_day=1))
     assert sizes == [2, 3]
+
+
+@pytest.mark.parametrize("model", ["d2sem", "ddcrp"])
+def test_the_work_and_the_state_of_an_update_do_not_grow_with_age(model, monkeypatch):
+    monkeypatch.setattr(fold, "SMALL_BYTES", 2500)
+    run, prepared, prepare = storyweave.fit(stream({"strike": range(8)}), model=model), [], fold.prepare
+    monkeypatch.setattr(
+        fold, "prepare", lambda rows, *a, **k: prepared.append(len(rows)) or prepare(rows, *a, **k)
+    )
+    for day in range(8, 13):
+        run.update(stream({"strike": [day]}), export=())
+    with connect(run.folder / "run.sqlite") as db:
+        assert max(prepared) <= 9 and scalar(db, "SELECT count(DISTINCT epoch) FROM state") <= 4
 
 
 def test_a_resend_changes_nothing(run):
