@@ -1,6 +1,6 @@
 """Time updates of a young and an old run, on a stream with steady births and a growing vocabulary.
 
-python benchmarks/daily_job.py [--days 1000]
+python benchmarks/daily_job.py [--days 1000] [--model d2sem]
 """
 
 import argparse
@@ -40,8 +40,8 @@ def news(day: int) -> pl.DataFrame:
     return pl.DataFrame({"date": date(2020, 1, 1) + timedelta(day), "keywords": keywords})
 
 
-def measure(days: int, folder: Path) -> None:
-    run = storyweave.fit(pl.concat(map(news, range(days))), folder / "run", export=())
+def measure(days: int, model: str, folder: Path) -> None:
+    run = storyweave.fit(pl.concat(map(news, range(days))), folder / "run", model=model, export=())
     files = [folder / f"{day}.parquet" for day in range(REPEATS + 1)]
     for day, file in enumerate(files, days):
         news(day).write_parquet(file)
@@ -57,6 +57,8 @@ def measure(days: int, folder: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--days", type=int, default=1000)
+    parser.add_argument("--model", default="d2sem")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        for age in (30, parser.parse_args().days):
-            measure(age, Path(temporary))
+        for age in (30, arguments.days):
+            measure(age, arguments.model, Path(temporary))
