@@ -2,29 +2,33 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from storyweave import ledger
+from storyweave.config import Config
 from storyweave.corpus.errors import InputError
-from storyweave.database import DATABASE, connect, scalar
+from storyweave.database import DATABASE, connect
 from storyweave.devices import start_jax
 from storyweave.diagnostics.diagnosis import BlockDiagnosis
-from storyweave.diagnostics.intervals import LagDiagnosis
+from storyweave.diagnostics.intervals import LagDiagnosis, LinkDiagnosis
 from storyweave.fold import Step, fold
 from storyweave.report.chain_plots import plot_chains, plot_weights
 from storyweave.report.terminal import progress_bar
 from storyweave.run import Run
-from storyweave.sampler.chains import sample, total_moves
+from storyweave.sampler.chains import Samples, sample, total_moves
 from storyweave.sampler.d2sem import open_epoch
+from storyweave.sampler.ddcrp.posterior import LinkPosterior
+from storyweave.sampler.ddcrp.window import Window
+from storyweave.sampler.partition import Plan
 from storyweave.sampler.posterior import Posterior
-from storyweave.sampler.settings import Settings
 from storyweave.state import State
 
 
@@ -44,7 +48,7 @@ class Diagnosis:
 
     @property
     def weights(self) -> pl.DataFrame:
-        """Intervals of μ. A storyline that lies in several blocks has rows from each one's documents."""
+        """Intervals of μ, or of α, a and η. Each block has rows of its own, from its documents."""
         return pl.concat(block.weights.with_columns(block=block.block) for block in self.blocks)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
@@ -60,10 +64,19 @@ class Diagnosis:
             Path(f"{stem}-verdict.txt").write_text(block.verdict + "\n", encoding="utf-8")
 
 
+class _Block(NamedTuple):
+    """A block that waits for its chains."""
+
+    names: dict[str, Any]  # the fields of BlockDiagnosis that name things
+    sample: Callable[..., Samples]
+    diagnosis: Callable[..., BlockDiagnosis]
+
+
 def diagnose(
     run: Run | str | os.PathLike[str],
     epochs: str | date | int | Iterable[str | date | int] | None = None,
     *,
+    group: str | None = None,
     blocks: int = 1,
     chains: int = 4,
     draws: int = 500,
@@ -72,10 +85,11 @@ def diagnose(
     out: str | os.PathLike[str] | None = None,
     progress: bool = False,
 ) -> Diagnosis:
-    """Check the sampler on the largest `blocks` of each of `epochs`, and give intervals for μ.
+    """Check the sampler on the largest `blocks` of each of `epochs`, and give intervals for what it learns.
 
-    Epochs go by their starts, as in the run's tables. The default is the busiest one after the first. The run
-    is not changed, and files are written only to the folder `out`. docs/diagnostics.md has the rest.
+    Epochs go by their starts, as in the run's tables. The default is the busiest one after the first, in the
+    largest `group` if the run has groups. The run is not changed, and files are written only to the folder
+    `out`. docs/diagnostics.md has the rest.
     """
     limits = {"blocks": (blocks, 1), "chains": (chains, 2), "draws": (draws, 10), "seed": (seed, 0)}
     for name, (value, least) in limits.items():
@@ -83,43 +97,58 @@ def diagnose(
             raise InputError(f"--{name} must be a whole number of at least {least}, not {value!r}.")
     run = run if isinstance(run, Run) else Run(run)
     config = run.config.on(device)
-    found: list[tuple[Posterior, dict[str, Any]]] = []
+    found: list[_Block] = []
     start_jax(config.settings.device)
     with connect(run.folder / DATABASE) as db:
-        largest = "SELECT stream FROM documents GROUP BY stream ORDER BY count(*) DESC, stream"
-        config = config.of(scalar(db, largest) or "")
-        settings, starts = config.settings, _choose_epochs(db, config.stream, epochs)
+        config = config.of(_choose_group(db, config, group))
+        settings, starts = config.settings, _choose_epochs(db, config, epochs)
+        blocks_of = _link_blocks if settings.model == "ddcrp" else partial(_lag_blocks, db)
         if out is not None:
             _made(out)  # now, as the chains take minutes
         for step in fold(db, config, State.empty(config)):
             if step.epoch in starts:
                 _check_replay(db, step)
-                found.extend(_posteriors(db, step, starts[step.epoch], settings, blocks))
+                found.extend(blocks_of(step, starts[step.epoch], blocks))
             if step.epoch == max(starts):
                 break
 
     # The database is closed by now, so updates need not wait for the chains.
     diagnosed, moves = [], len(found) * total_moves(chains, draws, settings.sweeps)
     with progress_bar(moves, progress, "Running chains") as on_moves:
-        for posterior, names in found:
-            rng = np.random.default_rng([seed, names["block"], *names["epoch"].encode()])
-            samples = sample(posterior, rng, chains, draws, settings.sweeps, on_moves)
-            diagnosed.append(
-                LagDiagnosis(**names, sources=posterior.means > 0, sweeps=settings.sweeps, samples=samples)
-            )
+        for block in found:
+            rng = np.random.default_rng([seed, block.names["block"], *block.names["epoch"].encode()])
+            samples = block.sample(rng, chains, draws, settings.sweeps, on_moves)
+            diagnosed.append(block.diagnosis(**block.names, sweeps=settings.sweeps, samples=samples))
     diagnosis = Diagnosis(tuple(diagnosed))
     if out is not None:
         diagnosis.save(out)
     return diagnosis
 
 
-def _choose_epochs(db: sqlite3.Connection, stream: str, epochs: object) -> dict[int, str]:
+def _choose_group(db: sqlite3.Connection, config: Config, group: str | None) -> str:
+    query = "SELECT stream FROM documents GROUP BY stream ORDER BY count(*) DESC, stream"
+    groups = [stream for (stream,) in db.execute(query)]
+    if group is None:
+        return groups[0] if groups else ""
+    if config.group_by is None:
+        raise InputError("--group is for runs that were fitted with --group-by, and this one was not.")
+    if str(group) not in groups:
+        listed = ", ".join(repr(name[:40]) for name in groups[:10])
+        raise InputError(f"The run has no group {group!r}. Its largest are {listed}.")
+    return str(group)
+
+
+def _choose_epochs(db: sqlite3.Connection, config: Config, epochs: object) -> dict[int, str]:
     """The number and start of each."""
     query = "SELECT start, epoch, count(*) FROM documents JOIN epochs USING (epoch) WHERE late = 0"
     query += " AND stream = ? AND copy_of IS NULL GROUP BY epoch ORDER BY epoch"
-    rows = db.execute(query, (stream,)).fetchall()
+    rows = db.execute(query, (config.stream,)).fetchall()
     if not rows:
         raise InputError("The run has no documents to diagnose.")
+    if config.settings.offline:
+        if epochs is not None:
+            raise InputError("An --offline run samples all its epochs together, so give no --epochs.")
+        return {rows[0][1]: rows[0][0]}
     if epochs is None:
         start, number, _ = max(reversed(rows[1:] or rows), key=lambda row: row[2])
         return {number: start}
@@ -150,25 +179,51 @@ def _check_replay(db: sqlite3.Connection, step: Step) -> None:
         )
 
 
-def _posteriors(
-    db: sqlite3.Connection, step: Step, start: str, settings: Settings, blocks: int
-) -> Iterator[tuple[Posterior, dict[str, Any]]]:
-    """The largest blocks as `fit` sampled them, each with the fields of BlockDiagnosis that name things."""
-    opening = open_epoch(step.before, step.epoch, step.bags, settings)
-    plan = opening.plan()
+def _largest(plan: Plan, ids: pl.Series, start: str, blocks: int) -> dict[int, dict[str, Any]]:
+    """The numbers of the largest blocks, each with its names."""
     if not plan.jobs:
         raise InputError(f"The documents of epoch {start} have no words, so nothing in it was sampled.")
-    numbers = opening.memory.storylines.numbers[plan.inherited]
-    ids = ledger.storyline_ids(db, step.config, numbers)
-    for rank, job in enumerate(sorted(plan.jobs, key=lambda job: -len(job.documents))[:blocks]):
-        names = {
+    numbers = sorted(range(len(plan.jobs)), key=lambda number: -len(plan.jobs[number].documents))
+    return {
+        number: {
             "epoch": start,
             "block": rank + 1,
             "blocks": len(plan.jobs),
-            "documents": step.documents["id"].gather(job.documents).to_list(),
-            "inherited": [ids[number] for number in numbers[job.storylines].tolist()],
+            "documents": ids.gather(plan.jobs[number].documents).to_list(),
         }
-        yield Posterior.of(opening, plan, job), names
+        for rank, number in enumerate(numbers[:blocks])
+    }
+
+
+def _lag_blocks(db: sqlite3.Connection, step: Step, start: str, blocks: int) -> Iterator[_Block]:
+    """D²SEM's, as `fit` sampled them."""
+    opening = open_epoch(step.before, step.epoch, step.bags, step.config.settings)
+    plan = opening.plan()
+    numbers = opening.memory.storylines.numbers[plan.inherited]
+    ids = ledger.storyline_ids(db, step.config, numbers)
+    for number, names in _largest(plan, step.documents["id"], start, blocks).items():
+        job = plan.jobs[number]
+        posterior, inherited = (
+            Posterior.of(opening, plan, job),
+            [ids[n] for n in numbers[job.storylines].tolist()],
+        )
+        diagnosis = partial(LagDiagnosis, inherited=inherited, sources=posterior.means > 0)
+        yield _Block(names, partial(sample, posterior), diagnosis)
+
+
+def _link_blocks(step: Step, start: str, blocks: int) -> Iterator[_Block]:
+    """The dd-CRP's, of the window that closed this epoch."""
+    bags = [step.bags, *(later.bags for later in step.ahead)]
+    window = Window.of(step.before, step.epoch, bags, step.config.settings)
+    ids = pl.concat([step.documents["id"], *(later.documents["id"] for later in step.ahead)])
+    largest = _largest(window.plan, ids, start, blocks)
+    for posterior, names in zip(
+        LinkPosterior.of_blocks(window, list(largest)), largest.values(), strict=True
+    ):
+        chains = partial(
+            sample, posterior, start=LinkPosterior.dispersed_start, measure=LinkPosterior.measure
+        )
+        yield _Block(names, chains, LinkDiagnosis)
 
 
 def _made(folder: str | os.PathLike[str]) -> Path:

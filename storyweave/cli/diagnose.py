@@ -14,6 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--epochs", nargs="+", metavar="START", help="as in events.csv (default: the busiest after the first)"
     )
+    add("--group", metavar="VALUE", help="of a run with --group-by (default: the largest)")
     add(
         "--blocks",
         type=int,
@@ -32,5 +33,5 @@ def run(folder: str, out: str | None = None, **arguments: Any) -> int:
 
     out = out or str(Path(folder) / "diagnosis")
     diagnosis = storyweave.diagnose(folder, out=out, progress=True, **arguments)
-    print(f"{diagnosis.verdict}\n\nThe ArviZ data, plots and intervals of μ are in {printable(out)}")
+    print(f"{diagnosis.verdict}\n\nThe ArviZ data, plots and intervals are in {printable(out)}")
     return 0 if diagnosis.passed else 1
