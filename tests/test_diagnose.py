@@ -13,6 +13,7 @@ from storyweave import InputError
 from storyweave.cli import main
 from storyweave.diagnostics.mixing import arviz, check_mixing, check_reach
 from storyweave.sampler import memory, packing, posterior
+from storyweave.sampler.ddcrp.posterior import LinkPosterior
 from storyweave.sampler.kernel import advance
 
 NOISE = np.random.default_rng(0).normal(size=(4, 200))
@@ -149,9 +150,54 @@ def test_an_updated_run_replays_unless_the_sampler_has_changed(monkeypatch):
         ({"draws": 2.5}, "--draws must be"),
         ({"blocks": 0}, "--blocks must be"),
         ({"seed": -1}, "--seed must be"),
+        ({"group": "sport"}, "fitted with --group-by"),
         ({"device": "abacus"}, "--device must be"),
     ],
 )
 def test_bad_options_are_named(run, options, message):
     with pytest.raises(InputError, match=message):
         run.diagnose(**options)
+
+
+@pytest.fixture(scope="module")
+def posts(tmp_path_factory):
+    path = tmp_path_factory.mktemp("posts") / "posts.parquet"
+    return storyweave.simulate(path, model="ddcrp", documents=60, epochs=4, self_weight=1).documents
+
+
+def test_a_dd_crp_window_passes_with_intervals_of_its_values(posts, tmp_path):
+    run = storyweave.fit(posts, model="ddcrp")
+    diagnosis = run.diagnose("2024-01-02", draws=150, out=tmp_path)
+    (block,), days = diagnosis.blocks, pl.read_parquet(posts).with_columns(pl.col("date").str.head(10))
+    assert diagnosis.passed, diagnosis.verdict
+    assert block.documents == days.filter(pl.col("date").is_in(["2024-01-02", "2024-01-03"]))["id"].to_list()
+    assert {"log_joint", "storylines", "self_weight", "time_scale"} < set(block.data.posterior)
+    intervals = {name: ends for _, name, _, *ends, _ in diagnosis.weights.rows()}
+    assert 1 < intervals["time_scale"][0] < intervals["time_scale"][1] < 4
+    assert 10 < intervals["concentration_keywords"][0] < intervals["concentration_keywords"][1] < 40
+    assert len(list(tmp_path.glob("2024-01-02-block-1*"))) == 6
+
+
+def test_an_offline_run_is_one_window_and_fails_if_links_cannot_move(posts, monkeypatch):
+    run = storyweave.fit(posts, model="ddcrp", offline=True)
+    with pytest.raises(InputError, match="give no --epochs"):
+        run.diagnose("2024-01-02")
+    step = LinkPosterior.step
+
+    def stuck(self, rng, draw):
+        return draw if draw.evidence.words.any() else step(self, rng, draw)
+
+    monkeypatch.setattr(LinkPosterior, "step", stuck)
+    (block,) = run.diagnose(draws=10).blocks
+    assert len(block.documents) == 60
+    assert "FAILED" in block.verdict and "the time scale a" in block.verdict
+
+
+@pytest.mark.parametrize("model", ["d2sem", "ddcrp"])
+def test_a_group_is_diagnosed_alone(posts, model):
+    frame = pl.read_parquet(posts).with_columns(feed=pl.Series(["small", "large", "large"] * 20))
+    run, feeds = storyweave.fit(frame, model=model, group_by="feed"), dict(frame["id", "feed"].rows())
+    (block,) = run.diagnose(group="small", chains=2, draws=10).blocks
+    assert {feeds[id_] for id_ in block.documents} == {"small"}
+    with pytest.raises(InputError, match="no group 'none'. Its largest are 'large', 'small'"):
+        run.diagnose(group="none")
