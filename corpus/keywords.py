@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from storyweave.corpus.lemmas import split_german_compounds
 from storyweave.corpus.text import Text
 
 
@@ -13,4 +14,14 @@ def find_keywords(text: Text) -> pl.DataFrame:
     long_enough = (text["length"] > 1 + text["number"]) | text["ideograph"]
     positions = np.flatnonzero(text["is_word"] & ~function & long_enough)
     labels = text.strings("lemma", positions)
-    return pl.DataFrame({"position": positions, "document": text.document[positions], "label": labels})
+    keywords = pl.DataFrame({"position": positions, "document": text.document[positions], "label": labels})
+    nouns = keywords.filter((text["german"] & text["capital"] & text["common"])[positions])
+    if nouns.is_empty():
+        return keywords
+    # "Bahnstreik" also gives its parts, to meet "Streik bei der Bahn".
+    distinct = nouns.select("label").unique()
+    parts = distinct.with_columns(part=split_german_compounds(distinct["label"].str.to_titlecase()))
+    parts = nouns.join(parts, on="label", maintain_order="left").explode("part").drop_nulls()
+    return pl.concat([keywords, parts.select("position", "document", label="part")]).sort(
+        "position", maintain_order=True
+    )

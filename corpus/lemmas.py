@@ -35,6 +35,7 @@ _KOREAN_ENDINGS = re.compile(
 _LAST_BACK_VOWEL = re.compile(r"(au|[aou])(?=[^aou]*$)")
 _UMLAUTS = {"a": "ä", "o": "ö", "u": "ü", "au": "äu"}
 _SHORTEST_HEAD = 5  # of a German compound; shorter ones end names: -berg, -bach, -mann
+_SHORTEST_PART, _LONGEST_PART = 4, 30
 
 
 class Entry(NamedTuple):
@@ -62,6 +63,12 @@ def look_up(forms: pl.Series, language: str) -> pl.DataFrame:
                 entry = _find(stem.title(), language, dictionary)
         rows.append((*entry, None if entry.lemma else stem))
     return pl.DataFrame(rows, {"entry": pl.String, "common": pl.Boolean, "stem": pl.String}, orient="row")
+
+
+def split_german_compounds(nouns: pl.Series) -> pl.Series:
+    """For each noun, the lemmas of the two words that it is made of, or none."""
+    dictionary = _DICTIONARIES.get_dictionary("de")
+    return pl.Series([_german_parts(noun, dictionary) for noun in nouns.to_list()], dtype=pl.List(pl.String))
 
 
 def strip_korean_endings(forms: pl.Series) -> pl.Series:
@@ -98,7 +105,9 @@ def _behind_clitic(word: str, language: str, dictionary: Mapping[str, str]) -> s
 def _german_noun(word: str, dictionary: Mapping[str, str]) -> str | None:
     """The lemma of a noun or of a compound that ends in one. Unlike a name, a noun has a plural."""
     is_known = word.title() in dictionary or word in dictionary
-    for start in [0] if is_known else range(3, len(word) - _SHORTEST_HEAD + 1):
+    for start in (
+        [0] if is_known else range(max(3, len(word) - _LONGEST_PART), len(word) - _SHORTEST_HEAD + 1)
+    ):
         head = word[start:].title()
         lemma = dictionary.get(head)
         if lemma and (
@@ -109,6 +118,22 @@ def _german_noun(word: str, dictionary: Mapping[str, str]) -> str | None:
             modern = lemma.replace("ß", "ss")  # the dictionary prefers "Prozeß", as spelt before 1996
             return (word[:start] + (modern if dictionary.get(modern) == lemma else lemma)).title()
     return None
+
+
+def _german_parts(noun: str, dictionary: Mapping[str, str]) -> list[str]:
+    for cut in range(_SHORTEST_PART, min(len(noun) - _SHORTEST_PART, _LONGEST_PART) + 1):
+        first, last = noun[:cut], noun[cut:]
+        modifier = dictionary.get(first) or dictionary.get(first.removesuffix("s"))
+        # A suffix is no part, and "Bundestag" has a joining s and no "Stag".
+        is_head = (
+            last.title() in dictionary
+            and last != "schaft"
+            and not (last[0] == "s" and last[1:].title() in dictionary)
+        )
+        head = _german_noun(last, dictionary) if modifier and is_head else None
+        if modifier and head and first.lower() not in function_words()["de"]:
+            return [modifier.lower(), head.lower()]
+    return []
 
 
 def _german_plurals(noun: str) -> list[str]:

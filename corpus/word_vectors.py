@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 
 from storyweave.corpus.embeddings import DIMENSIONS, unit_rows
 
-_GRAM = 4  # characters
+_GRAM, _LONGEST_WORD = 4, 64  # characters
 
 
 def embed(counts: sparse.csr_array, labels: pl.Series) -> np.ndarray:
@@ -35,7 +35,7 @@ def _word_vectors(words: pl.Series) -> np.ndarray:
 
 def _hashed_vector(word: str) -> np.ndarray:
     """Random signs for the word and its runs of characters; about as long as a learned vector."""
-    marked = f"<{word.lower()}>"
+    marked = f"<{word[:_LONGEST_WORD].lower()}>"
     parts = [marked, *(marked[start : start + _GRAM] for start in range(len(marked) - _GRAM + 1))]
     hashes = b"".join(shake_128(part.encode()).digest(DIMENSIONS // 8) for part in parts)
     ones = (

@@ -11,6 +11,8 @@ from storyweave.corpus.prepare import Lexicon, prepare
 
 KEYWORDS = {
     "Die Häuser am Fluss waren in Not, und das Wasser stieg": "haus fluss not wasser steigen",
+    "Das Unternehmen ist in der Regierungskrise": "unternehmen regierungskrise regierung krise",
+    "Der Bundestag ist mit der Gewerkschaft": "bundestag gewerkschaft",
     "RT @a: Murieron dos vecinos por las lluvias": "morir vecino lluvia",
     "D'après les grèves, l'armée n'a pas de but": "grève armée but",
     "Наводнения в го\u0301родах": "наводнение город",
