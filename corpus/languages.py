@@ -71,8 +71,8 @@ def find_languages(
         is_main = np.arange(len(languages)) == usual.argmax(axis=1, keepdims=True)
         head_start = _HEAD_START * is_main + usual / 4  # the share only breaks ties
         chosen[:, number] = languages[(hits[:, languages] + head_start[1 + epoch]).argmax(axis=1)]
-    is_established = (votes >= _ESTABLISHED_VOTES) | (shares >= _ESTABLISHED_SHARE)
-    established = np.asarray(is_established[1 + epoch[:, None], chosen])
+    is_established = np.asarray((votes >= _ESTABLISHED_VOTES) | (shares >= _ESTABLISHED_SHARE))
+    established = is_established[1 + epoch[:, None], chosen]
     tally = pl.DataFrame({"language": LANGUAGES, "votes": votes[-1]}).filter(pl.col("votes") > 0)
     return chosen[document, script], established[document, script], tally
 

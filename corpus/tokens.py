@@ -39,22 +39,12 @@ def split_sentences(documents: pl.DataFrame) -> pl.DataFrame:
         .str.replace_all(rf"{_BOUNDARY}([A-Z]|{_ABBREVIATED})\.", "${1}")
         .str.replace_all(r"""([.!?]["'”)]*)\s|([。؟।])""", "${1}${2}\n")
     )
-    sentences = documents.select(text=text).select(sentence=_with_hashtag_words(pl.col("text")))
     return (
-        sentences.select(pl.col("sentence").str.extract_all(r"\S[^\n]*"))
+        documents.select(sentence=text.str.extract_all(r"\S[^\n]*"))
         .with_row_index("document")
         .explode("sentence")
         .drop_nulls()
     )
-
-
-def _with_hashtag_words(text: pl.Expr) -> pl.Expr:
-    """Add "Pray For Peru" as a sentence for "#PrayForPeru"; "#iPhone" and "#McCoy" are single words."""
-    tags = text.str.extract_all(r"#\p{L}+\p{Ll}\p{Lu}[\p{L}\p{N}]*").list.filter(
-        ~pl.element().str.starts_with("#Mc")
-    )
-    words = tags.list.join("\n").str.replace_all(r"(\p{Ll})(\p{Lu}|\p{N})", "${1} ${2}")
-    return pl.concat_str(text, words, separator="\n")
 
 
 def split_tokens(sentences: pl.Series) -> pl.Series:

@@ -14,7 +14,7 @@ EXAMPLES = {
     "❤️love 🔥": {"love"},
     "Men die in the war": {"man", "die", "war"},
     "Charles de Gaulle dies": {"charles", "gaulle", "die"},
-    "#SaveOurCoast #iPhone #McCoy": {"saveourcoast", "save", "coast", "iphone", "mccoy"},
+    "#SaveOurCoast #river_flood": {"saveourcoast", "river", "flood"},
 }
 
 
