@@ -86,6 +86,19 @@ def test_the_work_and_the_state_of_an_update_do_not_grow_with_age(model, monkeyp
         assert max(prepared) <= 9 and scalar(db, "SELECT count(DISTINCT epoch) FROM state") <= 4
 
 
+def test_an_update_during_assign_neither_waits_nor_confuses_it(run, monkeypatch):
+    run.update(stream({"comet": [3]}, hour=9))
+    waiting, assign = [stream({"flood": [3], "volcano": [3]})], d2sem.assign
+
+    def interrupted(*given):
+        if waiting:
+            run.update(waiting.pop())  # the volcano takes the comet's number
+        return assign(*given)
+
+    monkeypatch.setattr(d2sem, "assign", interrupted)
+    assert run.assign(stream({"comet": [4]}, per_day=1))["storyline"].item() == storyline_of(run, "comet")
+
+
 def test_a_resend_changes_nothing(run):
     before = files_in(run.folder)
     changes = run.update(NEWS.reverse())
