@@ -71,8 +71,8 @@ def find_languages(
         is_main = np.arange(len(languages)) == usual.argmax(axis=1, keepdims=True)
         head_start = _HEAD_START * is_main + usual / 4  # the share only breaks ties
         chosen[:, number] = languages[(hits[:, languages] + head_start[1 + epoch]).argmax(axis=1)]
-    is_established = np.asarray((votes >= _ESTABLISHED_VOTES) | (shares >= _ESTABLISHED_SHARE))
-    established = is_established[1 + epoch[:, None], chosen]
+    established = (votes >= _ESTABLISHED_VOTES) | (shares >= _ESTABLISHED_SHARE)
+    established = np.take_along_axis(established[1 + epoch], chosen, axis=1)
     tally = pl.DataFrame({"language": LANGUAGES, "votes": votes[-1]}).filter(pl.col("votes") > 0)
     return chosen[document, script], established[document, script], tally
 
@@ -83,7 +83,7 @@ def _count_function_words(
     """[documents, LANGUAGES]. Capitalised ones do not count: "Los Angeles" is no sign of Spanish."""
     lists = function_words()
     marks = np.column_stack([spellings.is_in(list(lists[code] - FALSE_FRIENDS)) for code in LANGUAGES])
-    telling = marks.any(axis=1)[spelling]
+    telling = np.take(marks.any(axis=1), spelling)
     row_starts = np.searchsorted(document[telling], np.arange(documents + 1))
     ones = np.ones(row_starts[-1], np.float32)
     counts = sparse.csr_array((ones, spelling[telling], row_starts), shape=(documents, len(spellings)))
