@@ -77,8 +77,8 @@ class Words(NamedTuple):
             scored = fold_rows(block, group.variant, post, score_row, (held[0], held[1]))
             return *scored, held[2] + weight * block.lengths[post]
 
-        start = jnp.zeros(len(words)), jnp.zeros((block.words.shape[1] // 4, is_own.size))
-        _, scores, lengths = group.fold(score_post, (*start, jnp.zeros(len(totals))))
+        shapes = len(words), (block.words.shape[1] // 4, is_own.size), len(totals)
+        _, scores, lengths = group.fold(score_post, tuple(map(jnp.zeros, shapes)))
         others = totals - is_own * lengths[:, None] + block.concentrations
         return scores.sum(axis=0) - log_rising(others, lengths[:, None]).sum(axis=0)
 
