@@ -34,7 +34,14 @@ def test_the_file_holds_the_stream_and_the_truth_lies_beside_it(tmp_path, suffix
     assert sorted(zip(read.word_channels, read.counts.toarray().T.tolist(), strict=True)) == sorted(
         zip(drawn[-1].word_channels, counts.T.tolist(), strict=True)
     )
-    assert set(read_documents(files.documents).frame.columns) <= {"id", "date", "title", "text", *CHANNELS}
+    assert set(read_documents(files.documents).frame.columns) <= {
+        "id",
+        "date",
+        "title",
+        "text",
+        "embedding",
+        *CHANNELS,
+    }
     gold = read_labels(files.gold)
     assert gold["id"].equals(read_documents(files.documents).frame["id"])
     assert gold["label"].cast(int).to_list() == np.concatenate([t.storylines for t in truths]).tolist()
