@@ -72,7 +72,7 @@ def offline(corpora: Path) -> bool:
     ]
     for name, both in results.items():
         row(name, *map(spread, both))
-    return all(np.mean(streaming) >= np.mean(whole) - 0.02 for streaming, whole in results.values())
+    return all(abs(np.mean(streaming) - np.mean(whole)) <= 0.02 for streaming, whole in results.values())
 
 
 def scores(corpora: Path, name: str, **options: object) -> list[dict[str, float]]:

@@ -19,6 +19,7 @@ from storyweave.sampler.ddcrp import Memory, Values, assign, step
 from storyweave.sampler.ddcrp.closing import published_links
 from storyweave.sampler.ddcrp.evidence import TIME_SCALES
 from storyweave.sampler.ddcrp.trails import Trails, link_masses
+from storyweave.sampler.ddcrp.window import Window
 from storyweave.sampler.settings import Settings
 from storyweave.spec.posts import DAY, PostScenario, draw_links, stream
 from storyweave.state import _leaves
@@ -169,6 +170,15 @@ def test_a_burst_is_cut_into_blocks_of_few_shapes(caplog):
     assert caplog.text.count("Compiling jit(advance)") <= 2
     assert (storylines[links] == storylines).all()
     assert score(gold, storylines).bcubed_f1 > 0.95
+
+
+def test_offline_every_link_of_a_small_collection_is_possible():
+    bags = [bags for _, bags in drawn(PostScenario(documents=1500, epochs=1, self_weight=30))[0]]
+    streaming, offline = (
+        Window.of(Memory.empty(SETTINGS), 0, bags, replace(SETTINGS, offline=mode)).plan.jobs
+        for mode in (False, True)
+    )
+    assert len(streaming) > len(offline) == 1
 
 
 def test_simulate_writes_times_and_links(tmp_path):

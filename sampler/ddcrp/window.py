@@ -15,7 +15,7 @@ from storyweave.sampler.ddcrp.kernel import Links, Posts, Schedule
 from storyweave.sampler.ddcrp.memory import Memory
 from storyweave.sampler.ddcrp.trails import Trails, link_masses
 from storyweave.sampler.marginals import log_gamma_ratio
-from storyweave.sampler.packing import Family, Packed, family_for, padded, record
+from storyweave.sampler.packing import Family, Packed, Shape, family_for, padded, record
 from storyweave.sampler.partition import Plan
 from storyweave.sampler.placement import Kernel, Outcome, run_blocks
 from storyweave.sampler.priors import Priors
@@ -23,6 +23,7 @@ from storyweave.sampler.rows import channel_sums, row_numbers, summing_matrix, w
 from storyweave.sampler.settings import Settings
 
 _SLOTS = 128, 256  # of the two shapes; more than most blocks need, since each further shape must be compiled
+_OFFLINE_GROWTH = 4  # with no later window to mend a cut, larger blocks are worth their cost
 _NORMALISED_POSTS = 2048  # of more, an evenly spaced sample stands for the sum of log Z
 
 
@@ -61,6 +62,10 @@ class Window:
         """Its priors still lack η."""
         shapes = family_for(self.memory.totals.mean_lengths().sum())
         family = Family(*(shape._replace(slots=slots) for shape, slots in zip(shapes, _SLOTS, strict=True)))
+        are_short = shapes == family_for(0)  # the tables of larger blocks of articles would take gigabytes
+        if self.settings.offline and are_short and len(self.bags) > family.full.documents:
+            width, *sides = family.full
+            family = Family(family.full, Shape(width, *(_OFFLINE_GROWTH * side for side in sides)))
         plan = self.batch.plan(self.memory.storylines, self._signatures, family)
         return plan if self.only is None else plan._replace(jobs=[plan.jobs[self.only]])
 
