@@ -28,12 +28,17 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold()) or name
 
 
+def find_column(names: Iterable[str], wanted: str) -> str | None:
+    """The carried column that a user means, whatever its case."""
+    return next((name for name in names if name.casefold() == wanted.strip().casefold()), None)
+
+
 class Columns:
     """Maps the column names of all sources in one reading to those of the documents frame."""
 
     def __init__(self, options: ReadOptions, label: str | None = None) -> None:
         self.label = label
-        self._words = options.words
+        self._words, self._group_by = options.words, options.group_by
         named = {
             "id": options.id_column,
             "date": options.date_column,
@@ -91,6 +96,16 @@ class Columns:
                 "--words text to analyse titles and text, or --words lists to use the lists in their place."
             )
 
+    def check_group(self, file: str, renamed: Iterable[str]) -> None:
+        """Refuse a source without the column to group by, whose rows would pass for the empty group's."""
+        others = [name for name in dict.fromkeys(renamed) if name not in USUAL_NAMES]
+        if self._group_by is not None and not self.label and not find_column(others, self._group_by):
+            listed = ", ".join(repr(name[:40]) for name in others[:20]) or "none"
+            raise InputError(
+                f"{file}: no column {self._group_by!r} for --group-by. Besides the id, date and "
+                f"content, its columns are: {listed}."
+            )
+
     def find_header(self, rows: Sequence[Sequence[str]]) -> int:
         """The position of the row with the most known names; rows above it are a title or export details."""
         return max(range(len(rows)), key=lambda row: (len(self.roles(rows[row])), any(rows[row])))
@@ -99,8 +114,10 @@ class Columns:
         """Refuse a source that lacks a column that is needed, or that the user named."""
         roles = self.roles(names).values()
         found = f"Its columns are {', '.join(repr(name[:40]) for name in names[:20])}."
+        # Labels are matched by id, so beside one the columns that make a document are not needed.
+        needed = ("id", self.label) if self.label and "id" in roles else self._named
         for role, name in self._named.items():
-            if role not in roles:
+            if role in needed and role not in roles:
                 raise InputError(f"{file}: no column is named {name!r}. {found}")
         if self.has_content(names) or (self.label and "id" in roles):
             return

@@ -27,6 +27,7 @@ class ReadOptions:
     quote: str = '"'  # empty where quotation marks are ordinary text
     sheet: str | None = None
     skip_bad_rows: bool = False
+    group_by: str | None = None  # the run's own choice: a column that every source must have
 
     def __post_init__(self) -> None:
         find_time_zone(self.time_zone)

@@ -129,6 +129,8 @@ class _Reader:
                 batch = []
         if names := list(dict.fromkeys(name for header in headers for name in header)):
             self.columns.check(self.files[file], names)
+            renamed = (name for both in headers.values() for name in both[has_tags])
+            self.columns.check_group(self.files[file], renamed)
         if has_tags:
             self.columns.check_tags(self.files[file], names)
         yield batch

@@ -62,7 +62,7 @@ class Config:
         return replace(self, stream=stream, settings=settings)
 
     def read_options(self, **overrides: Any) -> ReadOptions:
-        return ReadOptions(**self.reading | overrides)
+        return ReadOptions(**self.reading | overrides, group_by=self.group_by)
 
     def on(self, device: str | None) -> "Config":
         return replace(self, settings=replace(self.settings, device=device or self.settings.device))

@@ -6,23 +6,15 @@ import numpy as np
 import polars as pl
 
 from storyweave.config import Config
-from storyweave.corpus.columns import USUAL_NAMES
-from storyweave.corpus.errors import InputError
+from storyweave.corpus.columns import find_column
 
 
 def streams_of(documents: pl.DataFrame, config: Config) -> pl.Series:
     """The values of the column to group by; "" where there is none."""
-    if config.group_by is None or documents.is_empty():
+    name = None if config.group_by is None else find_column(documents.columns, config.group_by)
+    if name is None or documents.is_empty():
         return pl.repeat("", len(documents), dtype=pl.String, eager=True).alias("stream")
-    others = [name for name in documents.columns if name not in USUAL_NAMES]
-    found = [name for name in others if name.casefold() == config.group_by.strip().casefold()]
-    if not found:
-        listed = ", ".join(repr(name[:40]) for name in others[:20]) or "none"
-        raise InputError(
-            f"The input has no column {config.group_by!r} for --group-by. Besides the id, date and "
-            f"content, its columns are: {listed}."
-        )
-    return documents[found[0]].fill_null("").alias("stream")
+    return documents[name].fill_null("").alias("stream")
 
 
 def split(streams: pl.Series, config: Config) -> Iterator[tuple[Config, np.ndarray]]:

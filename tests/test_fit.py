@@ -250,3 +250,16 @@ def test_the_example_falls_into_its_stories(shift):
     cipher = dict(zip(letters + letters.upper(), shifted + shifted.upper(), strict=True))
     news = pl.read_csv(EXAMPLE).with_columns(pl.col("title", "text").str.replace_many(cipher))
     assert storyweave.fit(news).evaluate(news)["bcubed_f1"] > 0.95
+
+
+def test_gold_needs_only_ids_and_labels_whatever_columns_the_fit_named():
+    news = stream({"strike": [0], "flood": [0]}).rename({"date": "when", "title": "line"})
+    news = news.with_columns(
+        vector=pl.concat_list(pl.col("story") == "flood", pl.col("story") != "flood").cast(pl.List(float)),
+        feed=pl.lit("wire"),
+    )
+    named = {"date_column": "when", "title_column": "line", "embedding_column": "vector", "group_by": "feed"}
+    run = storyweave.fit(news, **named)
+    assert run.evaluate(news.select("id", "story"))["scored"] == 6
+    with pytest.raises(storyweave.InputError, match="no column is named 'when'"):
+        run.evaluate(news.select("line", "story"))

@@ -62,3 +62,10 @@ def test_the_column_must_be_there_and_shows_only_when_grouping():
     for job in (run.update, run.assign, lambda rows: storyweave.fit(rows, group_by="feed")):
         with pytest.raises(InputError, match="no column 'feed' for --group-by.*'story'"):
             job(other)
+
+
+def test_a_file_without_the_column_is_named_although_others_have_it(tmp_path):
+    feed("wire", {"strike": [0]}).write_ndjson(tmp_path / "with.jsonl")
+    stream({"flood": [0]}).write_ndjson(tmp_path / "without.jsonl")
+    with pytest.raises(InputError, match="without.jsonl: no column 'feed' for --group-by"):
+        storyweave.fit(tmp_path, group_by="feed", skip_bad_rows=True)
