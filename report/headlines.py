@@ -6,6 +6,10 @@ from storyweave.corpus.bags import CHANNELS
 
 MAX_CHARACTERS = 200
 _WORDS_PER_LIST = 4
+_LINK = r"(?:https?://|pic\.twitter\.com/)[!-~]*"
+# Whom a post quotes, answers or credits. Inside a sentence, a handle stands for a name and stays.
+_ADDRESSEES = r"^(?:\s*(?:RT\s+@\w+\s*:?|@\w+\s*:))+|(?:\s+(?:via\s+)?@\w+){2,}\s*$|\s+via\s+@\w+\s*$"
+_ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'"}
 
 
 def headline() -> pl.Expr:
@@ -14,11 +18,12 @@ def headline() -> pl.Expr:
         pl.col(name).list.head(_WORDS_PER_LIST).cast(pl.List(pl.String)).list.join(", ") for name in CHANNELS
     )
     words = pl.concat_str([words.replace("", None) for words in lists], separator=", ", ignore_nulls=True)
-    line = pl.coalesce("title", "text", words.replace("", None))
+    written = pl.coalesce("title", "text", words.replace("", None)).str.head(3 * MAX_CHARACTERS)
+    line = pl.coalesce(_tidied(written).replace("", None), written).str.replace_all(r"\s{2,}|\n", " ")
     start = line.str.head(MAX_CHARACTERS).str.replace(r"\s+\S{0,30}$", "") + "…"
-    return (
-        pl.when(line.str.len_chars() > MAX_CHARACTERS)
-        .then(start)
-        .otherwise(line)
-        .str.replace_all(r"\s*\n\s*", " ")
-    )
+    return pl.when(line.str.len_chars() > MAX_CHARACTERS).then(start).otherwise(line)
+
+
+def _tidied(text: pl.Expr) -> pl.Expr:
+    bare = text.str.replace_all(_LINK, "").str.replace_all(_ADDRESSEES, "").str.replace_many(_ENTITIES)
+    return bare.str.replace_all(r"^\s+|[\s:|]+$|\s+[-–—]\s*$", "")

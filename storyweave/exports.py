@@ -1,10 +1,11 @@
-"""The tables as files beside the database."""
+"""The tables and the explorer as files beside the database."""
 
 import io
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -12,9 +13,11 @@ import polars as pl
 from storyweave.corpus.errors import InputError
 from storyweave.corpus.spreadsheet import defuse_formulas
 from storyweave.database import RunError
+from storyweave.exploring import explorer
 from storyweave.tables import TABLES, Tables
 
 FORMATS = ("csv", "parquet", "json")
+REPORT = "report.html"
 Formats = str | Iterable[str]
 
 
@@ -26,7 +29,8 @@ def check_formats(formats: Formats) -> list[str]:
 
 
 def existing_exports(folder: Path) -> list[Path]:
-    return [path for table in TABLES for name in FORMATS if (path := folder / f"{table}.{name}").exists()]
+    names = [*(f"{table}.{name}" for table in TABLES for name in FORMATS), REPORT]
+    return [folder / name for name in names if (folder / name).exists()]
 
 
 def formats_in_use(folder: Path) -> list[str]:
@@ -35,30 +39,39 @@ def formats_in_use(folder: Path) -> list[str]:
 
 @contextmanager
 def staged_exports(db: sqlite3.Connection, folder: Path, formats: list[str]) -> Iterator[list[Path]]:
-    """Write the tables under hidden names, and give them their own once the body has succeeded.
+    """Write the files under hidden names, and give them their own once the body has succeeded.
 
-    The body commits, so a full disk stops a job before either the database or a table has changed.
+    The body commits, so a full disk stops a job before either the database or a file has changed.
     """
-    tables, staged = Tables(db), {}
+    staged = {}
     try:
-        for table in tables.exported if formats else ():
-            frame = getattr(tables, table)
-            for name in formats:
-                path = folder / f"{table}.{name}"
-                staged[path] = folder / f".{path.name}.partial"
-                try:
-                    with staged[path].open("wb") as stream:
-                        write_table(frame, stream, name)
-                        stream.flush()
-                        os.fsync(stream.fileno())
-                except (OSError, pl.exceptions.PolarsError) as error:
-                    raise RunError(f"Cannot write {path}: {error}.") from error
+        for name, write in _writers(Tables(db), formats) if formats else ():
+            path = folder / name
+            staged[path] = folder / f".{name}.partial"
+            try:
+                with staged[path].open("wb") as stream:
+                    write(stream)
+                    stream.flush()
+                    os.fsync(stream.fileno())
+            except (OSError, pl.exceptions.PolarsError) as error:
+                raise RunError(f"Cannot write {path}: {error}.") from error
         yield list(staged)
-        for path, partial in staged.items():
-            partial.replace(path)
+        for path, hidden in staged.items():
+            hidden.replace(path)
     finally:
-        for partial in staged.values():
-            partial.unlink(missing_ok=True)
+        for hidden in staged.values():
+            hidden.unlink(missing_ok=True)
+
+
+def _writers(
+    tables: Tables, formats: list[str]
+) -> Iterator[tuple[str, Callable[[io.BufferedWriter], object]]]:
+    for table in tables.exported:
+        frame = getattr(tables, table)
+        for name in formats:
+            yield f"{table}.{name}", partial(write_table, frame, file_format=name)
+    page = explorer(tables)
+    yield REPORT, lambda stream: stream.write(page)
 
 
 def write_table(table: pl.DataFrame, stream: io.BytesIO | io.BufferedWriter, file_format: str) -> None:

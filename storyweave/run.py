@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,11 +25,14 @@ from storyweave.exports import Formats, check_formats, formats_in_use, staged_ex
 from storyweave.fold import Step, fold
 from storyweave.groups import split, streams_of
 from storyweave.report.headlines import headline
+from storyweave.report.summary import storylines_html
 from storyweave.sampler.levels import LEVELS
 from storyweave.state import State
 from storyweave.tables import Tables, with_carried
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from storyweave.diagnosing import Diagnosis
 
 
@@ -46,6 +49,9 @@ class Run:
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
+
+    def _repr_html_(self) -> str:
+        return storylines_html(self.storylines)
 
     @property
     def config(self) -> Config:
@@ -95,6 +101,28 @@ class Run:
         """The input rows that `skip_bad_rows` left out."""
         return self._table("skipped")
 
+    def volume(self, by: str | Sequence[str] = "storyline") -> pl.DataFrame:
+        """The `documents` in each `epoch` for each value of `by`: any columns of `assignments`, or none."""
+        with self._connect() as db:
+            return Tables(db).volume([by] if isinstance(by, str) else list(by))
+
+    def plot_timeline(self, storylines: int | str | Sequence[str] = 12) -> "Figure":
+        """Lanes of volume over time: for that many of the largest storylines, or for those ids."""
+        from storyweave.plotting import plot_timeline
+
+        with self._connect() as db:
+            return plot_timeline(Tables(db), storylines)
+
+    def plot_dependencies(self, storyline: str | None = None, epoch: str | int | None = None) -> "Figure":
+        """A storyline's learned weights beside the fixed decay, in one epoch or averaged over all.
+
+        The default is the largest storyline that has weights.
+        """
+        from storyweave.plotting import plot_dependencies
+
+        with self._connect() as db:
+            return plot_dependencies(Tables(db), storyline, epoch)
+
     def update(
         self,
         sources: Any,
@@ -106,7 +134,7 @@ class Run:
     ) -> Changes:
         """Add documents, all or none of them.
 
-        `export` defaults to CSV and any other format in the folder; with `()` no table is rewritten.
+        `export` defaults to CSV and any other format in the folder; with `()` no file is rewritten.
         """
         formats = formats_in_use(self.folder) if export is None else check_formats(export)
         with sole_writer(self.folder), self._connect() as db:
@@ -189,7 +217,7 @@ class Run:
         return diagnose(self, epochs, **options)
 
     def export(self, formats: Formats | None = None) -> None:
-        """Rewrite the tables, by default as CSV and in any other format in the folder."""
+        """Rewrite report.html and the tables, by default as CSV and in any other format in the folder."""
         formats = formats_in_use(self.folder) if formats is None else check_formats(formats)
         with sole_writer(self.folder), self._connect() as db:
             check_pages(db)

@@ -10,9 +10,13 @@ import polars as pl
 
 from storyweave.config import Config
 from storyweave.corpus.bags import CHANNELS
+from storyweave.corpus.columns import find_column
+from storyweave.corpus.errors import InputError
 from storyweave.database import fact, select
 from storyweave.documents import DATE
+from storyweave.report.events import KEYWORDS_SHOWN, NAMES_SHOWN
 from storyweave.sampler.levels import LEVELS
+from storyweave.sampler.popularity import fixed_decay
 
 TABLES = ("assignments", "storylines", "events", "dependencies", "links", "timeline", "merges", "skipped")
 _NOT_EXPORTED = {"d2sem": ("links", "timeline"), "ddcrp": ("dependencies",)}
@@ -26,6 +30,7 @@ class Tables:
         self.db, self.config = db, Config.from_json(fact(db, "config"))
         self.exported = [name for name in TABLES if name not in _NOT_EXPORTED[self.config.settings.model]]
         self._group = [] if self.config.group_by is None else ["group"]
+        self._representatives: dict[str, pl.DataFrame] = {}
 
     @property
     def assignments(self) -> pl.DataFrame:
@@ -35,13 +40,9 @@ class Tables:
             *("storyline", "first_storyline", "probability", *LEVELS, "copy_of"),
             *("late", "date", "epoch", "headline"),
         )
-        if not (names := json.loads(fact(self.db, "carried columns"))):
-            return own
-        return with_carried(
-            own, self.placed["carried"].str.json_decode(pl.Struct(_texts(*names))).struct.unnest()
-        )
+        return with_carried(own, self.carried)
 
-    @property
+    @cached_property
     def storylines(self) -> pl.DataFrame:
         spans = (
             self.placed.sort("epoch_number")
@@ -54,10 +55,10 @@ class Tables:
                 epochs=pl.col("epoch").n_unique().cast(pl.Int64),
             )
         )
-        peaks = self.representatives("storyline").select("storyline", "epoch", "headline", "documents")
+        peaks = self.representatives(self.config.granularity).select("storyline", "headline", "documents")
         return (
             spans.join(peaks, on="storyline")
-            .join(self.events.select("storyline", "epoch", *CHANNELS), on=["storyline", "epoch"], how="left")
+            .join(self._lasting_words, on="storyline", how="left")
             .join(self._memories, on="storyline", how="left")
             .sort(-pl.col("documents"), "epoch_number", "storyline")
             .select(
@@ -97,7 +98,7 @@ class Tables:
     @property
     def timeline(self) -> pl.DataFrame:
         order = "date" if self.config.epochs.batch_size is None else "position"
-        posts = self.representatives("storyline").sort(*self._group, order, "id")
+        posts = self.representatives(self.config.granularity).sort(*self._group, order, "id")
         return posts.select(*self._group, "storyline", "id", "date", "headline", "documents")
 
     @property
@@ -124,8 +125,20 @@ class Tables:
             DATE, pl.col("late").cast(pl.Boolean), storyline=self.config.granularity
         )
 
+    @cached_property
+    def carried(self) -> pl.DataFrame:
+        """The input's other columns, for each row of `placed`."""
+        if not (names := json.loads(fact(self.db, "carried columns"))):
+            return pl.DataFrame()
+        return self.placed["carried"].str.json_decode(pl.Struct(_texts(*names))).struct.unnest()
+
     def representatives(self, level: str) -> pl.DataFrame:
         """The row of `placed` that is most typical of each storyline's peak, and all its `documents`."""
+        if level not in self._representatives:
+            self._representatives[level] = self._most_typical(level)
+        return self._representatives[level]
+
+    def _most_typical(self, level: str) -> pl.DataFrame:
         return (
             self.placed.with_columns(
                 documents=pl.len().over(level).cast(pl.Int64),
@@ -134,6 +147,50 @@ class Tables:
             .filter(pl.col("copy_of").is_null())
             .sort(-pl.col("peak"), "epoch_number", -pl.col("typicality"), "date", "id", nulls_last=True)
             .unique(level, keep="first", maintain_order=True)
+        )
+
+    def volume(self, by: list[str]) -> pl.DataFrame:
+        table = self.assignments
+        known = [name for name in table.columns if name != "epoch"]
+        if unknown := [name for name in by if not find_column(known, name)]:
+            raise InputError(
+                f"Cannot count by {unknown[0]!r}. The columns are {', '.join(map(repr, known))}."
+            )
+        keys = table.select(list(dict.fromkeys(find_column(known, name) for name in by)))
+        # Names of the input's choosing are added last, so that none can clash with these.
+        own = self.placed.select(
+            "epoch_number", "epoch", *(key.alias(str(at)) for at, key in enumerate(keys))
+        )
+        counts = own.group_by(own.columns).agg(documents=pl.len().cast(pl.Int64)).sort(own.columns)
+        named = pl.DataFrame([counts[str(at)].alias(name) for at, name in enumerate(keys.columns)])
+        volume = with_carried(counts.select("epoch", "documents"), named)
+        return volume.select(pl.selectors.exclude("documents"), "documents")
+
+    def lag_shares(self, epoch: str | None = None) -> pl.DataFrame:
+        """By `storyline` and `channel`, the lists `learned` and `fixed` of each lag's share of the weight.
+
+        They are means over its events, by their documents, or those of one epoch. Like the learned weights,
+        the fixed decay is spread over the lags at which the storyline had documents.
+        """
+        weighted, weights = self._weights
+        if epoch is not None:
+            chosen = weighted["epoch"] == epoch
+            weighted, weights = weighted.filter(chosen), weights[chosen.to_numpy()]
+        storylines, owners = np.unique(weighted["storyline"].to_numpy(), return_inverse=True)
+        decay = (weights > 0) * fixed_decay(weights.shape[-1])
+        sums = np.zeros((len(storylines), 2, *weights.shape[1:]))
+        sizes = weighted["documents"].to_numpy()[:, None, None, None]
+        np.add.at(sums, owners, sizes * _shares(np.stack([weights, decay], axis=1)))
+        rows, channels = np.nonzero(sums[:, 0].any(axis=-1))
+        means = _shares(sums[rows, :, channels])
+        lists = pl.List(pl.Float64)
+        return pl.DataFrame(
+            {
+                "storyline": pl.Series(storylines[rows].tolist(), dtype=pl.String),
+                "channel": pl.Series(_WEIGHTED).gather(channels),
+                "learned": pl.Series(means[:, 0]).cast(lists),
+                "fixed": pl.Series(means[:, 1]).cast(lists),
+            }
         )
 
     @cached_property
@@ -156,6 +213,33 @@ class Tables:
             .sort("epoch", -pl.col("documents"), "storyline")
             .with_columns(epoch="start")
         )
+
+    @property
+    def _lasting_words(self) -> pl.DataFrame:
+        """Each storyline's words: every event votes for its own, by its distinct texts and their rank."""
+        events = self.events.with_columns(self._events["originals"])
+        events = events.with_columns(total=pl.col("originals").sum().over("storyline"))
+        table = events.select("storyline").unique()
+        for channel in CHANNELS:
+            shown = KEYWORDS_SHOWN if channel == "keywords" else NAMES_SHOWN
+            ranks = pl.int_ranges(pl.col(channel).list.len())
+            words = (
+                events.filter(pl.col(channel).list.len() > 0)
+                .select("storyline", "originals", "total", channel, rank=ranks)
+                .explode(channel, "rank")
+                .group_by("storyline", channel)
+                .agg(
+                    votes=(pl.col("originals") * (2 * shown - pl.col("rank"))).sum(),
+                    recurs=10 * pl.col("originals").sum() >= pl.col("total").first(),
+                )
+                # Where a story has few names of a kind, a passing one must not stand for it.
+                .filter(pl.col("recurs") | (channel == "keywords"))
+                .sort(-pl.col("votes"), channel)
+                .group_by("storyline")
+                .agg(pl.col(channel).head(shown))
+            )
+            table = table.join(words, on="storyline", how="left").with_columns(pl.col(channel).fill_null([]))
+        return table
 
     @cached_property
     def _weights(self) -> tuple[pl.DataFrame, np.ndarray]:
@@ -190,6 +274,11 @@ def with_carried(table: pl.DataFrame, carried: pl.DataFrame) -> pl.DataFrame:
         taken.add(name.casefold())
         columns.append(column.alias(name))
     return pl.DataFrame(columns)
+
+
+def _shares(weights: np.ndarray) -> np.ndarray:
+    sums = weights.sum(axis=-1, keepdims=True)
+    return weights / np.where(sums > 0, sums, 1)
 
 
 def _texts(*names: str) -> dict[str, Any]:

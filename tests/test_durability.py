@@ -57,9 +57,9 @@ def test_a_kill_inside_the_commit_leaves_the_old_run(run, tmp_path, old, whole):
 signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 resource.setrlimit(resource.RLIMIT_FSIZE, ({size}, {size}))"""
-    assert (
-        command("update", run.folder, tmp_path / "new.jsonl", prelude=prelude).returncode == -signal.SIGXFSZ
-    )
+    # The report is larger than this database, and would meet the limit first.
+    killed = command("update", run.folder, tmp_path / "new.jsonl", "--no-export", prelude=prelude)
+    assert killed.returncode == -signal.SIGXFSZ
     after = files_in(run.folder)
     assert [name for name in before if after[name] != before[name]] == ["run.sqlite"]
 
@@ -125,7 +125,7 @@ ddcrp.step = lambda *given: next(steps)(*given)"""
 def test_a_full_disk_leaves_the_old_run(run, whole, job, share):
     before = files_in(run.folder)
     jobs = {
-        "update": lambda: run.update(NEW),
+        "update": lambda: run.update(NEW, export="csv" if share < 1 else ()),  # so that the commit fails
         "fit": lambda: storyweave.fit([OLD, NEW], run.folder, overwrite=True),
     }
     with pytest.raises(RunError, match="Cannot"), file_size_limit(int(share * len(before["run.sqlite"]))):
@@ -140,6 +140,14 @@ def test_a_full_disk_while_exporting_changes_nothing(run):
     before = files_in(run.folder)
     with pytest.raises(RunError, match="Cannot write .*assignments.csv"), file_size_limit(100):
         run.export()
+    assert files_in(run.folder) == before
+
+
+def test_no_room_for_the_report_stops_the_whole_update(run):
+    before = files_in(run.folder)
+    limit = file_size_limit(len(before["report.html"]) // 2)
+    with pytest.raises(RunError, match="Cannot write .*report.html"), limit:
+        run.update(NEW)
     assert files_in(run.folder) == before
 
 

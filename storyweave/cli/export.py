@@ -1,4 +1,4 @@
-"""Write a run's tables again, or in another format."""
+"""Write a run's report and tables again, or the tables in another format."""
 
 from argparse import ArgumentParser
 from typing import Any

@@ -1,6 +1,7 @@
 """Find the storylines in files, and store them as a run."""
 
 from argparse import ArgumentParser
+from pathlib import Path
 from typing import Any
 
 import storyweave
@@ -42,3 +43,5 @@ def run(out: str, **arguments: Any) -> None:
     if skipped := len(fitted.skipped):
         print(f"Skipped {counted(skipped, 'bad row')}, listed in the table `skipped`.")
     print(f"Ran on the {fitted.device}. The run is in {printable(out)}")
+    if (report := Path(out, "report.html")).expanduser().exists():
+        print(f"Open {printable(report)} in a browser to explore it.")

@@ -33,7 +33,7 @@ def run(folder: str, as_json: bool = False, **arguments: Any) -> None:
     if changes.skipped:
         print(f"Skipped {counted(len(changes.skipped), 'bad row')}, listed in the table `skipped`.")
     exports = (
-        "Tables not exported."
+        "Tables and report not exported."
         if arguments.get("export") == ()
         else f"Exports took {changes.export_seconds:.1f} s."
     )
