@@ -8,7 +8,7 @@ MAX_CHARACTERS = 200
 _WORDS_PER_LIST = 4
 _LINK = r"(?:https?://|pic\.twitter\.com/)[!-~]*"
 # Whom a post quotes, answers or credits. Inside a sentence, a handle stands for a name and stays.
-_ADDRESSEES = r"^(?:\s*(?:RT\s+@\w+\s*:?|@\w+\s*:))+|(?:\s+(?:via\s+)?@\w+){2,}\s*$|\s+via\s+@\w+\s*$"
+_ADDRESSEES = r"^(?:\s*(?:RT\s+@\w+\s*:?|@\w+\s*:))+|(?:\s+(?:via\s+)?@\w+){2,}\s*$|\s+via\s+@\w+[\s:.]*$"
 _ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'"}
 
 

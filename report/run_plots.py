@@ -31,7 +31,10 @@ def plot_timeline(storylines: pl.DataFrame, volume: pl.DataFrame) -> Figure:
         starts, ends = own["start"].to_numpy(), own["end"].to_numpy()
         heights = 0.9 * np.sqrt(own["documents"].to_numpy() / tallest)
         axes.plot([starts[0], ends[-1]], [lane, lane], color="0.75", lw=0.6, zorder=0)
-        axes.bar(starts, heights, ends - starts, lane - heights / 2, align="edge", color=_LEARNED)
+        # The outline keeps a bar that is narrower than a pixel in sight.
+        axes.bar(
+            starts, heights, ends - starts, lane - heights / 2, align="edge", fc=_LEARNED, ec=_LEARNED, lw=0.3
+        )
     lanes, sizes = range(len(storylines)), storylines["documents"]
     labels = [_wrapped(headline, 46) for headline in storylines["headline"]]
     axes.set_yticks(lanes, labels, fontsize=7, parse_math=False)

@@ -8,26 +8,30 @@ import polars as pl
 from storyweave.corpus.bags import CHANNELS
 from storyweave.corpus.columns import plain
 from storyweave.database import select
-from storyweave.report.explorer import encoded_rows, page, size
+from storyweave.report.explorer import encoded_rows, packed, page, size
 from storyweave.sampler.levels import LEVELS
 from storyweave.tables import Tables
 
-# Each table's share of the data, in bytes. The documents come last, and get all that is left.
-DATA_BYTES = 16_000_000
+# A browser reads this much data in a second or so. Packed, it must leave the page under 20 MB.
+DATA_BYTES, PACKED_BYTES = 36_000_000, 18_000_000
+# The most that each table may take of it. The documents come last, and get all that is left.
+_STORYLINES_SHARE = 0.25
 _SHARES = {"events": 0.25, "parts": 0.08, "wholes": 0.02, "weights": 0.05, "merges": 0.02, "documents": 1.0}
-_STORYLINES_SHARE = 0.33
 _MOST_PERIODS, _MOST_CELLS, _SOURCE_LIMITS = 2000, 250_000, (1000, 100, 10, 0)
 _LONGEST_NAME, _LONGEST_URL = 80, 2000
 _SHORT_EPOCHS, _CHANGES_KEPT = 7, 50
 # The input's columns, the likeliest first.
 _URL_NAMES = "url link permalink web_url article_url canonical_url source_url href uri"
 _SOURCE_NAMES = "source source_name outlet publisher publication site domain author username screen_name user"
-_WORDS = pl.col(CHANNELS).list.eval(pl.element().str.head(_LONGEST_NAME))
+_WORDS = pl.col(CHANNELS).fill_null([]).list.eval(pl.element().str.head(_LONGEST_NAME))
 
 
 def explorer(tables: Tables) -> bytes:
     """The whole of report.html. The same tables always give the same bytes."""
-    return _Explorer(tables).page()
+    shown, most_bytes = _Explorer(tables), DATA_BYTES
+    while len(data := shown.data(most_bytes)) > PACKED_BYTES:
+        most_bytes = most_bytes * 3 // 4
+    return page(data)
 
 
 class _Explorer:
@@ -40,19 +44,19 @@ class _Explorer:
         self.first, self.last = (int(numbers.min()), int(numbers.max())) if len(numbers) else (0, 0)
         self.epochs_per_period = (self.last - self.first) // _MOST_PERIODS + 1
 
-    def page(self) -> bytes:
+    def data(self, most_bytes: int) -> str:
         sources, cells = self._cells()
         storylines = self._storylines(cells)
-        rows = encoded_rows(storylines, int(_STORYLINES_SHARE * DATA_BYTES))
+        rows = encoded_rows(storylines, int(_STORYLINES_SHARE * most_bytes))
         owners = storylines.head(len(rows)).select(storyline="id", owner=pl.int_range(pl.len()))
-        encoded, room = {"storylines": (storylines.columns, rows)}, DATA_BYTES - size(rows)
+        encoded, room = {"storylines": (storylines.columns, rows)}, most_bytes - size(rows)
         left_out = {"storylines": len(storylines) - len(rows)}
         for name, share in _SHARES.items():
             table = getattr(self, f"_{name}")()
             count = len(table)
             if "storyline" in table.columns:
                 table = table.join(owners, on="storyline", maintain_order="left").drop("storyline")
-            rows = encoded_rows(table, min(room, int(share * DATA_BYTES)))
+            rows = encoded_rows(table, min(room, int(share * most_bytes)))
             encoded[name], room, left_out[name] = (table.columns, rows), room - size(rows), count - len(rows)
         left_out["sources in the filter"] = self.placed["source"].drop_nulls().n_unique() - len(sources)
         left_out["entries of other levels"] = left_out.pop("parts") + left_out.pop("wholes")
@@ -64,7 +68,7 @@ class _Explorer:
             "totals": {"documents": len(self.placed), "storylines": len(storylines)},
             "left_out": {name: count for name, count in left_out.items() if count},
         }
-        return page(about | self._choices(), encoded)
+        return packed(about | self._choices(), encoded)
 
     def _choices(self) -> dict[str, Any]:
         epochs, width = self.config.epochs, self.epochs_per_period
@@ -106,6 +110,10 @@ class _Explorer:
         """In the run's time zone. Midnight is how a date without a time is stored."""
         local = pl.col("date").dt.convert_time_zone(self.config.epochs.time_zone)
         return local.dt.strftime("%Y-%m-%dT%H:%M").str.strip_suffix("T00:00").alias("time")
+
+    @property
+    def _is_past(self) -> pl.Expr:
+        return pl.col("step") < self.last - self.first
 
     def _cells(self) -> tuple[list[str], pl.DataFrame]:
         """The commonest sources, and each storyline's counts by period and source, for exact filters."""
@@ -199,17 +207,17 @@ class _Explorer:
         return self.tables.events.join(steps, on="epoch", maintain_order="left").rename({"epoch": "start"})
 
     def _events(self) -> pl.DataFrame:
-        """The largest first, and of those the latest."""
-        events = self._dated_events.sort(-pl.col("documents"), -pl.col("step"), "storyline")
+        """The latest epoch's first, then the largest."""
+        events = self._dated_events.sort(self._is_past, -pl.col("documents"), -pl.col("step"), "storyline")
         return events.select("storyline", "step", "start", "headline", _WORDS, size="documents")
 
     def _documents(self) -> pl.DataFrame:
         """The most typical of each event first, so that what fits grows as the root of the event's size."""
-        event = ("storyline", "step")
+        event, rank = ("storyline", "step"), pl.col("rank")
         return (
             self.placed.sort(-pl.col("typicality"), "turn", nulls_last=True)
-            .with_columns(need=(pl.int_range(pl.len()).over(event) + 0.5) ** 2 / pl.len().over(event))
-            .sort("need", -pl.col("step"), maintain_order=True)
+            .with_columns(rank=pl.int_range(pl.len()).over(event), size=pl.len().over(event))
+            .sort(self._is_past | (rank > 0), (rank + 0.5) ** 2 / pl.col("size"), -pl.col("turn").cast(int))
             .select(
                 *("storyline", "step", "turn", self._time, "headline", "source", "url"),
                 copy=pl.col("copy_of").is_not_null().cast(pl.Int8),

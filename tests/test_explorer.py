@@ -1,8 +1,11 @@
 """report.html in a real browser. Every page is also checked for console errors and for requests."""
 
+import json
 import os
 import shutil
 import sqlite3
+import zlib
+from base64 import b64decode
 from contextlib import closing
 from datetime import timedelta
 
@@ -34,6 +37,7 @@ def browser():
 @pytest.fixture
 def visit(browser):
     context, faults = browser.new_context(offline=True), []
+    context.set_default_timeout(15_000)
     page = context.new_page()
     page.on("console", lambda message: faults.append(message.text))
     page.on("pageerror", faults.append)
@@ -41,6 +45,7 @@ def visit(browser):
 
     def open_report(run, address=""):
         page.goto(f"{(run.folder / 'report.html').as_uri()}#{address}")
+        page.locator("main > :visible").wait_for()
         return page
 
     open_report.faults = faults
@@ -84,7 +89,7 @@ def test_the_latest_changes_are_those_of_an_update_which_writes_the_same_page(ru
     expect(page.locator(".card li")).to_have_count(len(changes))
     for change, storyline in changes.select("change", "storyline").rows():
         card = page.locator(".card", has=page.locator("h3", has_text=change))
-        expect(card.locator(f"a[href$='{storyline}']")).to_be_visible()
+        expect(card.locator(f"a[href*='{storyline}']")).to_be_visible()
 
 
 def test_search_and_filters_are_kept_in_the_address(run, visit):
@@ -114,7 +119,8 @@ def test_a_storyline_opens_by_click_with_its_events_documents_and_weights(run, v
     expect(events.first).to_contain_text("Wire")
     links = events.locator("a.outside").evaluate_all("links => links.map(link => link.href)")
     assert sorted(links) == sorted(NEWS.filter(story="strike")["url"])
-    learned, fixed = page.evaluate("Object.values(Chart.instances).at(-1).data.datasets.map(set => set.data)")
+    keywords = page.locator("figure", has_text="Keywords").locator("canvas")
+    learned, fixed = keywords.evaluate("canvas => Chart.getChart(canvas).data.datasets.map(set => set.data)")
     bars = run.plot_dependencies().axes[-1].patches
     assert learned + fixed == pytest.approx([100 * bar.get_height() for bar in bars], abs=0.06)
     page.go_back()
@@ -144,7 +150,7 @@ def test_an_address_leads_to_its_storyline_even_after_a_merge(run, visit, tmp_pa
         db.execute("INSERT INTO merges SELECT '', 'story', max(epoch), ?, ? FROM epochs", (flood, strike))
     merged.export()
     page = visit(merged, f"storyline={flood}")
-    expect(page.locator("article > p")).to_contain_text(strike)
+    expect(page.locator("article > p.quiet")).to_contain_text(strike)
     expect(page.locator("aside")).to_contain_text(f"absorbed {flood}News of the flood")
     expect(visit(merged).locator(".card", has_text="1 merged")).to_contain_text("strike")
 
@@ -237,12 +243,14 @@ def test_the_levels_lead_to_each_other(visit, tmp_path):
 
 def test_a_run_too_large_for_the_page_says_what_is_left_out(run, visit, tmp_path, monkeypatch):
     large = storyweave.Run(shutil.copytree(run.folder, tmp_path / "large"))
-    monkeypatch.setattr(exploring, "DATA_BYTES", 4000)
+    monkeypatch.setattr(exploring, "DATA_BYTES", 20_000)
+    monkeypatch.setattr(exploring, "PACKED_BYTES", 2000)
     monkeypatch.setattr(exploring, "_MOST_CELLS", 1)
     large.export()
     page = visit(large)
-    tables = page.evaluate("JSON.parse(document.getElementById('tables').textContent)")
-    assert len(page.locator("#tables").text_content()) < 4000 + 1200  # and the names of the columns
+    data = page.locator("#data").text_content()
+    assert len(data) <= 2000
+    tables = json.loads(zlib.decompress(b64decode(data)))["tables"]
     for name, count in {"storylines": 5, "events": len(run.events), "documents": len(NEWS)}.items():
         assert 0 < (kept := len(tables[name]["rows"])) < count
         expect(page.locator("#left-out")).to_contain_text(f"{count - kept} {name}")
@@ -250,3 +258,19 @@ def test_a_run_too_large_for_the_page_says_what_is_left_out(run, visit, tmp_path
     expect(page.locator("li.lane").first).to_contain_text("33 documents")
     page.locator("li.lane a").first.click()
     expect(page.locator("article")).to_contain_text("of its documents are left out of this page")
+
+
+def test_a_late_document_shows_without_an_event(run, visit, tmp_path):
+    grown = storyweave.Run(shutil.copytree(run.folder, tmp_path / "grown"))
+    assert grown.update(stream({"eclipse": [1]}, per_day=1)).late == 1
+    page = visit(grown, "q=eclipse")
+    page.locator("li.lane a").click()
+    expect(page.locator(".event")).to_have_text("2 Mar 2024News of the eclipse, day 1arrived late")
+
+
+def test_a_file_named_as_the_report_is_never_replaced_unasked_nor_left_stale(tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    with pytest.raises(storyweave.RunError, match="report.html would be replaced"):
+        storyweave.fit(NEWS.clear(), tmp_path)
+    storyweave.fit(NEWS.clear(), tmp_path, overwrite=True, export=())
+    assert not (tmp_path / "report.html").exists()

@@ -263,3 +263,14 @@ def test_gold_needs_only_ids_and_labels_whatever_columns_the_fit_named():
     assert run.evaluate(news.select("id", "story"))["scored"] == 6
     with pytest.raises(storyweave.InputError, match="no column is named 'when'"):
         run.evaluate(news.select("line", "story"))
+
+
+def test_a_storylines_words_come_from_all_its_events_and_not_from_a_passing_name():
+    news = stream({"strike": range(11)}).with_columns(
+        locations=pl.when(pl.col("id").str.starts_with("strike-0-"))
+        .then(pl.lit(["Dunmarrow"] * 2))
+        .otherwise(pl.lit(["Averly"] * 2))
+    )
+    run = storyweave.fit(news)
+    assert run.events["locations"][0].to_list() == ["Dunmarrow"]
+    assert run.storylines["locations"].to_list() == [["Averly"]]

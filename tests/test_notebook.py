@@ -1,9 +1,11 @@
 """A run's summary, figures and volume in Python."""
 
+import shutil
+
 import numpy as np
 import polars as pl
 import pytest
-from runs import storyline_of, stream
+from runs import EXAMPLE, storyline_of, stream
 
 import storyweave
 from storyweave import InputError
@@ -65,3 +67,11 @@ def test_the_fixed_decay_covers_the_same_lags_as_the_learned_weights(run):
     assert figure._repr_png_().startswith(b"\x89PNG")
     with pytest.raises(InputError, match=f"{strike} has no weights in the epoch 2024-03-01"):
         run.plot_dependencies(strike, "2024-03-01")
+
+
+def test_the_references_example_runs(tmp_path, monkeypatch):
+    root = EXAMPLE.parent.parent
+    shutil.copytree(root / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    exec((root / "docs" / "api.md").read_text("utf-8").split("```python")[1].split("```")[0], {})
+    assert (tmp_path / "weights.pdf").read_bytes().startswith(b"%PDF")

@@ -62,6 +62,7 @@ def test_headlines():
         ("RT @desk: Ferries  halted - http://example.org/a via @wire", "Ferries halted"),
         ("Pay &amp; hours: @guild walks out https://example.org @a @b", "Pay & hours: @guild walks out"),
         ("A word with @guild", "A word with @guild"),
+        ("Ferries halted via @wire: https://example.org", "Ferries halted"),
         ("https://example.org/only", "https://example.org/only"),
         ("渡轮停航http://example.org/a，旅客滞留", "渡轮停航，旅客滞留"),
     ],

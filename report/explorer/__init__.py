@@ -1,6 +1,7 @@
 """The explorer as one HTML file: its data, its own scripts and style, and Chart.js."""
 
 import json
+import zlib
 from base64 import b64encode
 from hashlib import sha256
 from importlib.resources import files
@@ -14,14 +15,12 @@ _CHART_JS = "django/static/chartkick/Chart.bundle.js"
 
 
 def encoded_rows(table: pl.DataFrame, most_bytes: int) -> pl.Series:
-    """As many of the first rows as fit, each as a JSON array that is safe inside a script element."""
+    """As many of the first rows as fit, each as a JSON array."""
     values = (
         pl.struct(v=name).struct.json_encode().str.slice(len('{"v":')).str.strip_suffix("}")
         for name in table.columns
     )
-    row = pl.format("[{}]", pl.concat_str(values, separator=",")).str.replace_all(
-        "<", r"\u003c", literal=True
-    )
+    row = pl.format("[{}]", pl.concat_str(values, separator=","))
     rows = pl.Series(dtype=pl.String)
     for part in table.iter_slices():
         rows.append(part.select(row).to_series())
@@ -34,8 +33,21 @@ def size(rows: pl.Series) -> int:
     return int(rows.str.len_bytes().sum()) + len(rows)
 
 
-def page(about: dict[str, Any], tables: dict[str, tuple[list[str], pl.Series]]) -> bytes:
-    """`tables` have their column names and `encoded_rows`."""
+def packed(about: dict[str, Any], tables: dict[str, tuple[list[str], pl.Series]]) -> str:
+    """JSON, compressed and in Base64, where no text can pass for markup.
+
+    `tables` have their column names and `encoded_rows`.
+    """
+    members = (
+        f'"{name}":{{"columns":{json.dumps(columns)},"rows":[{rows.str.join(",").item()}]}}'
+        for name, (columns, rows) in tables.items()
+    )
+    data = f'{{"about":{json.dumps(about)},"tables":{{{",".join(members)}}}}}'
+    return b64encode(zlib.compress(data.encode(), level=1)).decode()
+
+
+def page(data: str) -> bytes:
+    """`data` is `packed`."""
     own = files(__name__)
     parts = {
         "library": files("chartkick").joinpath(_CHART_JS).read_text("utf-8"),
@@ -46,12 +58,6 @@ def page(about: dict[str, Any], tables: dict[str, tuple[list[str], pl.Series]]) 
     hashes = {
         f"{name}_hash": b64encode(sha256(text.encode()).digest()).decode() for name, text in parts.items()
     }
-    data = (
-        f'"{name}":{{"columns":{json.dumps(columns)},"rows":[{",".join(rows.to_list())}]}}'
-        for name, (columns, rows) in tables.items()
-    )
     return (
-        Template(own.joinpath("page.html").read_text("utf-8"))
-        .substitute(parts | hashes, about=json.dumps(about).replace("<", r"\u003c"), tables=",".join(data))
-        .encode()
+        Template(own.joinpath("page.html").read_text("utf-8")).substitute(parts | hashes, data=data).encode()
     )

@@ -22,8 +22,11 @@ function strip(heights, tallest, colour) {
   return picture;
 }
 
-function leadingWords({ persons, locations, organizations, keywords }) {
-  const names = [persons, locations, organizations].flatMap((listed) => listed.slice(0, 1));
+// One name of each kind, if one headline in twenty bears it out, and then keywords.
+function leadingWords({ persons, locations, organizations, keywords, documents }) {
+  const headlines = documents.slice(0, 200).map(searchable);
+  const isBorneOut = (name) => 20 * headlines.filter(matcher(name.split(" ").at(-1))).length >= headlines.length;
+  const names = [persons, locations, organizations].flatMap((listed) => listed.find(isBorneOut) ?? []);
   return [...names, ...keywords.slice(0, 6 - names.length)].map(text);
 }
 

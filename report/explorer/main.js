@@ -1,5 +1,6 @@
 // Where the reader left the overview, to return there.
 const overview = { address: "#", scroll: 0, opened: null };
+let shownStoryline = null;
 
 function show() {
   const filters = state();
@@ -11,7 +12,10 @@ function show() {
     showStoryline(filters);
     drawCharts();
     byId("storyline").querySelector("h1").focus();
-    scrollTo(0, 0);
+    // A link within a storyline's page chooses among its events.
+    if (!wasInOverview && filters.storyline === shownStoryline) document.querySelector(".columns")?.scrollIntoView();
+    else scrollTo(0, 0);
+    shownStoryline = filters.storyline;
     return;
   }
   const isReturn = !wasInOverview && overview.address === address(filters);

@@ -29,9 +29,13 @@ function prepareOverview() {
 function changeCard(change) {
   const changed = storylines.filter((storyline) => storyline.change === change);
   const size = (storyline) => (change === "ended" ? storyline.size : storyline.added);
+  const now = (storyline) => storyline.headline_now ?? storyline.headline;
   const item = (storyline) =>
     h("li",
-      h("a.stop", { href: address({ storyline: storyline.id }) }, text(storyline.headline_now ?? storyline.headline)),
+      h("div",
+        h("a.stop", { href: address({ storyline: storyline.id, reverse: 1 }) }, text(now(storyline))),
+        now(storyline) !== storyline.headline && h("p.quiet", "In: ", text(storyline.headline)),
+      ),
       h("span.quiet", change === "ended" || !storyline.added ? number(storyline.size) : `+${number(storyline.added)}`),
     );
   return h("div.card",

@@ -1,7 +1,13 @@
 // The run's data. A `step` counts epochs from the first; a `period` is one epoch, or several in a long run.
 
-const about = JSON.parse(byId("about").textContent);
-const tables = JSON.parse(byId("tables").textContent);
+async function unpacked(base64) {
+  const binary = atob(base64);
+  const bytes = new Uint8Array(binary.length);
+  for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
+const { about, tables } = await unpacked(byId("data").textContent);
 const CHANNELS = { persons: "Who", locations: "Where", organizations: "Organizations", keywords: "Keywords" };
 const lastPeriod = about.periods.length - 2; // one more start ends the last period
 

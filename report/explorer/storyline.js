@@ -73,7 +73,7 @@ function eventSection(storyline, filters) {
         missing && `${number(missing)} of its documents are left out of this page`,
       ),
     ),
-    shown.length ? paged("ol.events", shown, (epoch) => eventItem(epoch, isNarrowed), 30) : h("p", "Nothing matches."),
+    shown.length ? paged("ol.events", shown, (epoch) => eventItem(epoch, isNarrowed), 30) : limits.length && h("p", "Nothing matches."),
   );
 }
 
