@@ -93,8 +93,9 @@ def _worth_showing(words: dict[str, list[str]]) -> dict[str, list[str]]:
     }
     named = [name.lower() for listed in names.values() for name in listed]
     known = {*named, *" ".join(named).replace("-", " ").split()}
-    keywords = [word for word in words["keywords"] if word not in known]
-    telling = [word for word in keywords if word not in _FILLERS and word.strip("0123456789.,")]
+    keywords = [word for word in words["keywords"] if word not in known and word not in _FILLERS]
+    # A user's own lists may hold nothing but numbers.
+    telling = [word for word in keywords if word.strip("0123456789.,")]
     return names | {"keywords": (telling or keywords)[:KEYWORDS_SHOWN]}
 
 

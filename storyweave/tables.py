@@ -156,7 +156,9 @@ class Tables:
             raise InputError(
                 f"Cannot count by {unknown[0]!r}. The columns are {', '.join(map(repr, known))}."
             )
-        keys = table.select(list(dict.fromkeys(find_column(known, name) for name in by)))
+        keys = pl.DataFrame(
+            [table[found] for found in dict.fromkeys(find_column(known, name) for name in by) if found]
+        )
         # Names of the input's choosing are added last, so that none can clash with these.
         own = self.placed.select(
             "epoch_number", "epoch", *(key.alias(str(at)) for at, key in enumerate(keys))

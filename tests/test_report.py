@@ -26,7 +26,7 @@ def test_words_that_are_rare_elsewhere_come_first_and_names_are_not_repeated():
     assert (full.documents, full.representative, empty.documents, empty.representative) == (3, 1, 1, 3)
 
 
-def test_fillers_numbers_and_credits_are_not_shown_unless_no_keyword_is_left():
+def test_fillers_numbers_and_credits_are_not_shown_unless_numbers_are_all_there_is():
     def words(*labels):
         return describe([True] * 4, pl.Series(labels))[0].words
 
