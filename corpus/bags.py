@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 CHANNELS = ("locations", "persons", "organizations", "keywords")
-KEYWORDS = CHANNELS.index("keywords")
+LOCATIONS, KEYWORDS = CHANNELS.index("locations"), CHANNELS.index("keywords")
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ def prepare(
         raw = documents.select("epoch", pl.when(is_raw).then(pl.col("title", "text")))
         found, lexicon = _find_tokens(raw, lexicon, tagger)
         tokens = {channel: tokens[channel].merge_sorted(found[channel], "document") for channel in CHANNELS}
-    mentions, words = count_words(tokens, lexicon.words, len(documents))
+    mentions, weighted, words = count_words(tokens, lexicon.words, len(documents))
     word_channels = words["channel"].cast(pl.Enum(CHANNELS)).to_physical().to_numpy().astype(np.int8)
     lexicon = replace(lexicon, words=words)
     if paper or not is_raw.any():
@@ -60,11 +60,11 @@ def prepare(
     raw_rows = is_raw.to_numpy()
     if vectors is None:
         vectors = np.zeros((len(documents), DIMENSIONS), np.float32)
-        vectors[raw_rows] = embed(mentions[raw_rows], words["label"])
+        vectors[raw_rows] = embed(weighted[raw_rows], words["label"])
     in_raw_text = np.repeat(raw_rows, np.diff(mentions.indptr))
     counts, salience = mentions.copy(), mentions.astype(np.float32)
     counts.data[in_raw_text] = 1
-    salience.data[in_raw_text] **= 0.5
+    salience.data[in_raw_text] = np.sqrt(weighted.data[in_raw_text])
     return Bags(counts, word_channels, vectors, salience), lexicon
 
 

@@ -7,13 +7,15 @@ import polars as pl
 from scipy import sparse
 
 from storyweave.corpus.bags import CHANNELS
+from storyweave.corpus.salience import lead_weights
 
 
 def count_words(
     tokens: Mapping[str, pl.DataFrame], words: pl.DataFrame, documents: int
-) -> tuple[sparse.csr_array, pl.DataFrame]:
+) -> tuple[sparse.csr_array, sparse.csr_array, pl.DataFrame]:
     """Count each channel's rows of `document` (non-decreasing) and `label`, adding new labels to `words`.
 
+    Returns the counts, the same with each mention weighted by its place, and the words.
     New words are numbered by their first document, then by channel, then by their place in it.
     """
     firsts = pl.concat(
@@ -24,15 +26,15 @@ def count_words(
     words = pl.concat([words, new.sort("document", maintain_order=True).select(words.columns)], rechunk=True)
     used = words.with_row_index("id").join(firsts, on=["channel", "label"], how="semi")
 
-    counts = sparse.csr_array((documents, len(words)), dtype=np.int32)
+    # The weights travel as imaginary parts, so that one sort serves both.
+    counts = sparse.csr_array((documents, len(words)), dtype=np.complex64)
     for channel in CHANNELS:
         known = used.filter(channel=channel)
         codes = tokens[channel]["label"].cast(pl.Enum(known["label"])).to_physical().to_numpy()
         ids = known["id"].to_numpy().astype(np.int32)[codes]
         row_starts = tokens[channel]["document"].search_sorted(pl.int_range(documents + 1, eager=True))
-        part = sparse.csr_array(
-            (np.ones(len(ids), np.int32), ids, row_starts.to_numpy().astype(np.int32)), shape=counts.shape
-        )
+        values = (1 + 1j * lead_weights(tokens[channel]["document"].to_numpy(), channel)).astype(np.complex64)
+        part = sparse.csr_array((values, ids, row_starts.to_numpy().astype(np.int32)), shape=counts.shape)
         part.sum_duplicates()
         counts += part
-    return counts, words
+    return counts.real.astype(np.int32), counts.imag.copy(), words

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from storyweave.corpus.bags import Bags
+from storyweave.sampler import centres
 from storyweave.sampler.packing import Family
 from storyweave.sampler.partition import Job, Plan, partition
 from storyweave.sampler.priors import CentroidPrior, Priors
@@ -18,12 +19,10 @@ from storyweave.sampler.tables import Storylines, Totals
 
 CANDIDATES = 4  # storylines that a document asks for; it can also join those of the rest of its block
 _CLOSE_TO_BEST = 0.4
-LEAST_COSINE = 0.06  # below it are the chance matches of a new story, which would crowd the blocks
-
-# These three say what a storyline is, so they cannot be learned: the likelihood would prefer broad topics.
-SCATTER = 0.24  # the share of the embeddings' variance that lies within storylines
-DRIFT = 20.0  # how many documents' worth of precision a centre can carry into the next epoch
-POWER = 0.35  # tempers the embeddings, whose dimensions are not independent of each other or of the words
+LEAST_COSINE = 0.1  # below it are the chance matches of a new story, which would crowd the blocks
+# It rises by this for each factor e of silence beyond M epochs. On a long text the likelihood would outweigh
+# any prior, and give a new story to a distant one of its kind.
+WAKING_COSINE = 0.1
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,8 @@ class Batch:
         else:
             vectors = unit_rows(self.salience, self.rarities)
             found = nearest(vectors, unit_rows(storylines.words, self.rarities), CANDIDATES, _CLOSE_TO_BEST)
-            found = keep_values(found, found.data >= LEAST_COSINE)
+            ages = np.maximum((self.epoch - storylines.last_epochs[found.indices]) / self.settings.history, 1)
+            found = keep_values(found, found.data >= LEAST_COSINE + WAKING_COSINE * np.log(ages))
             inherited, columns = np.unique(found.indices, return_inverse=True)
             candidates = sparse.csr_array(
                 (found.data, columns, found.indptr), (len(self.bags), len(inherited))
@@ -80,15 +80,6 @@ class Batch:
         embeddings = self.bags.embeddings
         if embeddings is None:
             embeddings = np.zeros((len(self.bags), len(totals.vectors)), np.float32)
-        mean, scale = totals.mean_vector(), (SCATTER * totals.vector_variance()) ** -0.5
-        newborn_precision = SCATTER / (1 - SCATTER)
-        precisions = newborn_precision + storylines.embedded
-        prior = CentroidPrior(
-            vectors=(embeddings - mean) * scale,
-            present=np.count_nonzero(embeddings, axis=1) > 0,
-            means=(storylines.vectors - storylines.embedded[:, None] * mean) * scale / precisions[:, None],
-            precisions=1 / (1 / precisions + 1 / DRIFT),
-            newborn_precision=newborn_precision,
-            power=POWER * totals.vector_trust(),
+        return centres.meaning(embeddings, storylines, totals), centres.places(
+            self.salience, storylines, totals
         )
-        return (prior,)

@@ -3,14 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import softmax
 
 from storyweave.corpus.bags import Bags
 from storyweave.sampler.closing import close
 from storyweave.sampler.kernel import Schedule
 from storyweave.sampler.memory import Memory
 from storyweave.sampler.opening import Opening
-from storyweave.sampler.placement import join_blocks, run_blocks
+from storyweave.sampler.placement import join_blocks, likeliest, run_blocks
 from storyweave.sampler.result import EpochResult
 from storyweave.sampler.settings import Settings
 
@@ -44,17 +43,8 @@ def assign(memory: Memory, epoch: int, bags: Bags, settings: Settings) -> tuple[
     """Each document's likeliest storyline number (-1 for a new one) and its probability, were it alone."""
     opening = Opening(memory.at(epoch, memory.totals.widened(bags), settings), epoch, bags, settings)
     plan = opening.plan()
-    numbers, probabilities = np.full(len(bags), -1), np.ones(len(bags))
     outcomes = run_blocks(plan, Schedule(rounds=1, placing=False), settings, epoch)
-    for job, outcome in zip(plan.jobs, outcomes, strict=True):
-        # The first free slot is a birth. Other documents' candidates are masked, so the batch plays no part.
-        asked = np.ones((len(job.documents), len(job.storylines) + 1))
-        asked[:, :-1] = plan.candidates[job.documents][:, job.storylines].toarray() > 0
-        scores = np.where(asked, outcome.scores[:, : asked.shape[1]], -np.inf)
-        choices = np.append(opening.memory.storylines.numbers[plan.inherited[job.storylines]], -1)
-        numbers[job.documents] = choices[scores.argmax(axis=1)]
-        probabilities[job.documents] = softmax(scores, axis=1).max(axis=1)
-    return numbers, probabilities
+    return likeliest(plan, outcomes, opening.memory.storylines.numbers[plan.inherited])
 
 
 def _infer(opening: Opening) -> tuple[Memory, EpochResult]:

@@ -44,7 +44,9 @@ class Incidents(Clusters):
     @classmethod
     def empty(cls) -> "Incidents":
         numbers, sums = np.zeros(0, np.int64), np.zeros(0)
-        return cls(sparse.csr_array((0, 0), dtype=np.float32), sums, numbers, numbers, sums, sums, numbers)
+        return cls(
+            sparse.csr_array((0, 0), dtype=np.float32), sums, numbers, numbers, numbers, sums, sums, numbers
+        )
 
 
 def with_epoch(
@@ -75,6 +77,7 @@ def _with_one_for_each_document(
         words=words,
         documents=np.ones(len(stories)),
         numbers=births + np.arange(len(stories)),
+        first_epochs=np.full(len(stories), batch.epoch),
         last_epochs=np.full(len(stories), batch.epoch),
         hours=np.full(len(stories), (earlier.hours / earlier.documents).max(initial=0.0))
         if times is None

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from storyweave.corpus.bags import CHANNELS
+from storyweave.corpus.bags import LOCATIONS
 from storyweave.sampler.agglomeration import agglomerate, near_pairs
 from storyweave.sampler.batch import Batch
-from storyweave.sampler.rows import channel_sums, with_values
+from storyweave.sampler.rows import row_numbers
 from storyweave.sampler.similarity import unit_rows
 from storyweave.sampler.tables import Storylines
 
@@ -26,12 +26,16 @@ class Rule(NamedTuple):
     meaning: float = 2.8  # the cosine of the centred embeddings; of the words, where there are none
     smallness: float = 0.75  # 1 / sqrt(documents) of the smaller, whose cosines noise lowers
     both_small: float = -1.3  # the same of the larger: two strays are weak evidence of a story
-    elsewhere: float = -2.0  # how firmly both are tied to places, times how much the places differ
-    gap: float = -0.3  # log(1 + epochs between their latest documents)
+    length: float = -0.6  # the log length of the smaller's documents, as long texts share more by chance
+    elsewhere: float = -3.0  # the chance that a document of each names a place, and not the same
+    gap: float = -0.5  # log(1 + epochs between their latest documents)
+    side_story: float = 130.0  # see `_side_story`
 
 
 RULE = Rule()
-_LOCATIONS = CHANNELS.index("locations")
+QUIET = 7  # epochs of silence after which a storyline has ended
+_POST_LENGTH = 12.0
+_DOMINANT, _CHANCE_WORDS, _SIDE_STORY_TOKENS, _AFTERMATH = 0.15, 0.15, 4000.0, 14.0
 
 Allowed = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -43,38 +47,71 @@ def find_merges(
 
     The storylines at the positions `asking` look for partners, among those that `allowed` lets them.
     """
-    pairs = near_pairs(unit_rows(storylines.words, batch.rarities), asking)
+    pairs = candidate_pairs(storylines, asking, batch)
     pairs = pairs if allowed is None else pairs[:, allowed(*pairs)]
     return agglomerate(storylines, pairs, partial(merge_scores, batch=batch))
+
+
+def candidate_pairs(storylines: Storylines, asking: np.ndarray, batch: Batch) -> np.ndarray:
+    """[2, pairs] each with its nearest in words, and one that has ended with those that ruled its time."""
+    ended = asking[batch.epoch - storylines.last_epochs[asking] >= QUIET]
+    dominant = np.flatnonzero(storylines.prominence > _DOMINANT * storylines.documents)
+    sides = np.stack([ended.repeat(len(dominant)), np.tile(dominant, len(ended))])
+    sides = sides[:, (sides[0] != sides[1]) & (_outside(storylines, *sides) < _AFTERMATH)]
+    return np.hstack([near_pairs(unit_rows(storylines.words, batch.rarities), asking), sides])
 
 
 def merge_scores(
     storylines: Storylines, smaller: np.ndarray, larger: np.ndarray, batch: Batch, allowance: float = 0.0
 ) -> np.ndarray:
-    totals, counts = batch.totals, storylines.words.sorted_indices()
-    weighted = with_values(counts, counts.data * batch.rarities[counts.indices])
-    products = channel_sums(weighted[smaller].multiply(weighted[larger]), totals.word_channels)
-    squares = channel_sums(with_values(weighted, weighted.data**2), totals.word_channels)
+    totals, sizes, last = batch.totals, storylines.documents, storylines.last_epochs
+    counts = storylines.words.sorted_indices()
+    both = counts[smaller].multiply(counts[larger])
+    pairs, weighted = row_numbers(both), counts.data * batch.rarities[counts.indices]
 
     def cosine(products: np.ndarray, squares: np.ndarray) -> np.ndarray:
         return products / np.sqrt(squares[smaller] * squares[larger] + 1e-12)
 
-    words = cosine(products.sum(axis=1), squares.sum(axis=1))
+    words = cosine(
+        np.bincount(pairs, both.data * batch.rarities[both.indices] ** 2, len(smaller)),
+        np.bincount(row_numbers(counts), weighted**2, len(sizes)),
+    )
     vectors = storylines.vectors - storylines.embedded[:, None] * totals.mean_vector()
     meaning = cosine(np.einsum("pd,pd->p", vectors[smaller], vectors[larger]), (vectors**2).sum(axis=1))
     embedded = (storylines.embedded[smaller] > 0) & (storylines.embedded[larger] > 0)
-    place_mentions = np.sqrt(
-        channel_sums(with_values(counts, counts.data**2), totals.word_channels)[:, _LOCATIONS]
-    )
-    tied = np.minimum(place_mentions / (storylines.documents + 1), 1.0)
-    same_places = cosine(products[:, _LOCATIONS], squares[:, _LOCATIONS])
+
+    placed = np.minimum(storylines.lengths[:, LOCATIONS], sizes)
+    same = np.bincount(pairs, both.data * (totals.word_channels[both.indices] == LOCATIONS), len(smaller))
+    elsewhere = np.maximum(placed[smaller] * placed[larger] - same, 0) / (sizes[smaller] * sizes[larger])
+    apart = RULE.elsewhere * elsewhere + RULE.gap * np.log1p(np.abs(last[smaller] - last[larger]))
+
+    # Only once the smaller has ended: until then it may be the start of the next large story.
+    dominance = (batch.epoch - last[smaller] >= QUIET) * storylines.prominence[larger] / sizes[larger]
+    dominance *= np.exp(-_outside(storylines, smaller, larger) / _AFTERMATH)
+    tokens = storylines.lengths[smaller].sum(axis=1)
     return (
         RULE.constant
         + allowance
         + RULE.words * np.sqrt(words)
         + RULE.meaning * (words + embedded * totals.vector_trust() * (meaning - words))
-        + RULE.smallness / np.sqrt(storylines.documents[smaller])
-        + RULE.both_small / np.sqrt(storylines.documents[larger])
-        + RULE.elsewhere * np.minimum(tied[smaller], tied[larger]) * (1 - same_places)
-        + RULE.gap * np.log1p(np.abs(storylines.last_epochs[smaller] - storylines.last_epochs[larger]))
+        + RULE.smallness / np.sqrt(sizes[smaller])
+        + RULE.both_small / np.sqrt(sizes[larger])
+        + RULE.length * np.log(tokens / sizes[smaller] / _POST_LENGTH + 0.1)
+        + apart * (1 - dominance)
+        + RULE.side_story * _side_story(dominance, words, tokens)
     )
+
+
+def _side_story(dominance: np.ndarray, words: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+    """Evidence that a short-lived storyline was an aspect of the one that ruled the stream meanwhile.
+
+    That one's words pass for the language, and its centre for the mean, so both cosines understate.
+    """
+    related = np.maximum(np.sqrt(words) - _CHANCE_WORDS, 0)
+    return np.maximum(dominance - _DOMINANT, 0) * related / (1 + tokens / _SIDE_STORY_TOKENS)
+
+
+def _outside(storylines: Storylines, inner: np.ndarray, outer: np.ndarray) -> np.ndarray:
+    """By how many epochs one life sticks out of another."""
+    first, last = storylines.first_epochs, storylines.last_epochs
+    return np.maximum(first[outer] - first[inner], 0) + np.maximum(last[inner] - last[outer], 0)

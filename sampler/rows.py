@@ -1,5 +1,7 @@
 """Row-wise operations on sparse matrices whose columns are the words of all channels."""
 
+from copy import copy
+
 import numpy as np
 from scipy import sparse
 
@@ -13,17 +15,23 @@ def row_numbers(matrix: sparse.csr_array) -> np.ndarray:
 
 def with_values(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
     """A matrix that shares the structure of `matrix`, so neither may be changed in place."""
-    return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+    changed = copy(matrix)  # a tenth of the constructor's time, which rules in small epochs
+    changed.data = values
+    return changed
 
 
 def with_width(matrix: sparse.csr_array, words: int) -> sparse.csr_array:
+    if matrix.shape[1] == words:
+        return matrix
     return sparse.csr_array((matrix.data, matrix.indices, matrix.indptr), shape=(matrix.shape[0], words))
 
 
 def keep_values(matrix: sparse.csr_array, keep: np.ndarray) -> sparse.csr_array:
     kept = np.flatnonzero(keep)
     offsets = np.searchsorted(kept, matrix.indptr).astype(matrix.indices.dtype)
-    return sparse.csr_array((matrix.data[kept], matrix.indices[kept], offsets), shape=matrix.shape)
+    changed = with_values(matrix, matrix.data[kept])
+    changed.indices, changed.indptr = matrix.indices[kept], offsets
+    return changed
 
 
 def cells(matrix: sparse.csr_array, word_channels: np.ndarray) -> np.ndarray:

@@ -6,11 +6,11 @@ import numpy as np
 
 from storyweave.sampler.agglomeration import recorded_merges
 from storyweave.sampler.batch import Batch
-from storyweave.sampler.merges import find_merges
+from storyweave.sampler.merges import QUIET, find_merges
 from storyweave.sampler.placement import Placement
 from storyweave.sampler.rows import row_numbers
 from storyweave.sampler.signatures import with_documents
-from storyweave.sampler.tables import Storylines
+from storyweave.sampler.tables import NEVER, Storylines
 
 _REVIEW_GROWTH = 1.3
 
@@ -42,10 +42,7 @@ def settle(
     def cut_by_blocks(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return (first >= old) & (second >= old) & (blocks[first] != blocks[second])
 
-    # Early on, word frequencies mistake the first story for the language, so all are looked at again.
-    documents = np.array([max(batch.totals.documents - len(owners), 1), batch.totals.documents])
-    review = np.ptp(np.floor(np.log(documents) / np.log(_REVIEW_GROWTH))) > 0
-    asking = np.arange(len(storylines)) if review else np.unique(owners)
+    asking = _asking(grown, earlier.last_epochs.max(initial=NEVER), batch)
     keepers = find_merges(grown, asking, batch, cut_by_blocks if batch.settings.paper else None)
 
     merges = recorded_merges(storylines.numbers, keepers, old)
@@ -58,3 +55,13 @@ def settle(
     agreeing = positions[chances.indices] == owners[rows]
     probabilities = np.bincount(rows, chances.data * agreeing, len(owners)).clip(0, 1)
     return Settled(storylines, grown, groups[:old], owners, probabilities, merges, births + len(born))
+
+
+def _asking(storylines: Storylines, previous_epoch: int, batch: Batch) -> np.ndarray:
+    """Which storylines look for a merge: those with documents, and those that have just ended."""
+    # Early on, word frequencies mistake the first story for the language, so all are looked at again.
+    documents = np.array([max(batch.totals.documents - len(batch.bags), 1), batch.totals.documents])
+    review = np.ptp(np.floor(np.log(documents) / np.log(_REVIEW_GROWTH))) > 0
+    ends = storylines.last_epochs + QUIET
+    just_ended = (previous_epoch < ends) & (ends <= batch.epoch)
+    return np.flatnonzero(review | just_ended | (storylines.last_epochs == batch.epoch))

@@ -11,6 +11,7 @@ from storyweave.sampler.tables import Storylines, Totals
 
 SIGNATURE_WORDS = 128
 DISCOUNT = 0.97  # for each epoch in which the storyline has documents
+LATEST = 100  # documents, in which a storyline's share of the stream falls to 1/e
 # Forgetting only bounds the cost, so a stream with few storylines keeps them all.
 _ALWAYS_REMEMBERED = 1000
 
@@ -42,6 +43,8 @@ def with_documents(storylines: Storylines, owners: np.ndarray, batch: Batch) -> 
     if embeddings is not None and embeddings.any():
         vectors += summing @ embeddings
         embedded += summing @ embeddings.any(axis=1)
+    renewed = -np.expm1(-len(owners) / LATEST)
+    shares = storylines.shares + renewed * (sizes / len(owners) - storylines.shares)
     return replace(
         storylines,
         words=keep_largest(words, SIGNATURE_WORDS, words.data * batch.rarities[words.indices]),
@@ -49,5 +52,8 @@ def with_documents(storylines: Storylines, owners: np.ndarray, batch: Batch) -> 
         documents=storylines.documents * kept + sizes,
         vectors=vectors,
         embedded=embedded,
+        shares=shares,
+        prominence=storylines.prominence * kept + sizes * shares,
+        first_epochs=np.minimum(storylines.first_epochs, batch.epoch),
         last_epochs=np.where(sizes > 0, batch.epoch, storylines.last_epochs),
     )

@@ -43,6 +43,7 @@ class Clusters(Table):
 
     documents: np.ndarray
     numbers: np.ndarray  # ascending, and never reused
+    first_epochs: np.ndarray
     last_epochs: np.ndarray
 
     def joined(self, groups: np.ndarray) -> Self:
@@ -84,11 +85,13 @@ class Storylines(Clusters):
     what finds a storyline, what merges compare, and the prior of one that wakes.
     """
 
-    SUMS: ClassVar = ("words", "documents", "lengths", "vectors", "embedded")
+    SUMS: ClassVar = ("words", "documents", "lengths", "vectors", "embedded", "shares", "prominence")
 
     lengths: np.ndarray  # [storylines, channels] tokens, those pruned from `words` included
     vectors: np.ndarray  # [storylines, dimensions] the sum of embeddings, not centred
     embedded: np.ndarray  # how many embeddings that sum holds
+    shares: np.ndarray  # of the stream's latest documents
+    prominence: np.ndarray  # that share, summed over its documents as they came
     content_multipliers: np.ndarray  # [storylines, channels, sources] own μ over the corpus-wide μ
     popularity_tables: np.ndarray  # [storylines, 2, lags] discounted tables, observed and expected
 
@@ -102,7 +105,10 @@ class Storylines(Clusters):
             documents=np.zeros(count),
             vectors=np.zeros((count, dimensions), np.float32),
             embedded=np.zeros(count),
+            shares=np.zeros(count),
+            prominence=np.zeros(count),
             numbers=numbers,
+            first_epochs=np.full(count, -NEVER),
             last_epochs=np.full(count, NEVER),
             content_multipliers=np.ones((count, len(CHANNELS), history + 2), np.float32),
             popularity_tables=np.zeros((count, 2, history), np.float32),
