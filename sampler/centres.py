@@ -18,7 +18,7 @@ _PLACE_DIMENSIONS = 32
 def meaning(embeddings: np.ndarray, storylines: Storylines, totals: Totals) -> CentroidPrior:
     mean, scale = totals.mean_vector(), totals.vector_variance() ** -0.5
     sums = (storylines.vectors - storylines.embedded[:, None] * mean) * scale
-    present, power = embeddings.any(axis=1), POWER * totals.vector_trust()
+    present, power = np.count_nonzero(embeddings, axis=1) > 0, POWER * totals.vector_trust()
     return _prior((embeddings - mean) * scale, present, sums, storylines.embedded, power)
 
 

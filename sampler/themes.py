@@ -54,6 +54,6 @@ def with_epoch(
     graph = sparse.coo_array((np.ones(links.shape[1]), np.searchsorted(numbers, links)), (len(numbers),) * 2)
     groups = connected_components(graph, directed=False)[1]
     keepers = np.unique(groups, return_index=True)[1][groups]
-    old = np.count_nonzero(numbers <= earlier.themes.max(initial=-1))
+    old = int(np.searchsorted(numbers, earlier.themes.max(initial=-1), "right"))
     after = Themes(storylines.numbers, numbers[keepers[np.searchsorted(numbers, themes)]])
     return after, recorded_merges(numbers, keepers, old)

@@ -68,6 +68,10 @@ def remembered(dimensions):
 class SmallBatch(Batch):
     base = np.array([0.5, 0.3, 0.4, 0.4, 0.2, 0.6, 0.3, 0.2, 0.2, 0.1])
 
+    def centroids(self, storylines):
+        """At full power the places would leave few states any probability."""
+        return tuple(replace(c, power=0.5 / c.vectors.shape[1]) for c in super().centroids(storylines))
+
 
 class SmallOpening(Opening):
     """Priors so weak that every correction term matters."""
@@ -157,12 +161,12 @@ def specification(opening, priors):
     tokens = [np.divmod(np.repeat(np.arange(dense[:, m].size), dense[:, m].ravel()), m.sum()) for m in masks]
     data = {name: words for name, (_, words) in zip(CHANNELS, tokens, strict=True)}
     embeddings = ()
-    for prior in priors.centroids:
+    for number, prior in enumerate(priors.centroids):
         rows = np.flatnonzero(prior.present)
-        embeddings = (
+        embeddings += (
             spec.Embeddings(rows, prior.means, prior.precisions, prior.newborn_precision, prior.power),
         )
-        data["embeddings_0"] = prior.vectors[rows].T
+        data[f"embeddings_{number}"] = prior.vectors[rows].T
     past = spec.Past(popularity, tuple(with_unseen_word(content[..., mask]) for mask in masks))
     arguments = past, hyper, len(dense), tuple(documents for documents, _ in tokens), embeddings
     return arguments, data | {"content_weights": np.where(hyper.weight_means > 0, hyper.weight_means, 1.0)}
