@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from storyweave.sampler.history import History
-from storyweave.sampler.lag_weights import fit_weights, observe
+from storyweave.sampler.lag_weights import fit_weights, observe, without_negligible_lags
 from storyweave.sampler.memory import Memory
 from storyweave.sampler.opening import Opening
 from storyweave.sampler.placement import Placement
@@ -51,6 +51,7 @@ def close(opening: Opening, inherited: np.ndarray, placement: Placement) -> tupl
     counts = opening.batch.counts
     background = np.bincount(counts.indices, counts.data, counts.shape[1]) - topical.sum(axis=0)
     hyperparameters = memory.hyperparameters.with_weights(observed, history.evidence, means, weights)
+    weights = without_negligible_lags(weights)
     after = Memory(
         totals=memory.totals,
         storylines=replace(

@@ -6,10 +6,11 @@ import numpy as np
 from scipy import sparse
 from scipy.special import digamma
 
-from storyweave.sampler.history import History
+from storyweave.sampler.history import LAGS, History
 from storyweave.sampler.rows import cells, channel_sums, row_numbers
 
 HYPERPRIOR_SHAPE = 2.0  # of the Gamma prior on each weight, around its predicted mean
+NEGLIGIBLE = 0.05  # of the weight of the strongest lag of the same storyline and channel
 _MOST_STEPS = 30
 _TOLERANCE = 0.02
 
@@ -69,6 +70,13 @@ def observe(history: History, counts: sparse.csr_array, base: np.ndarray) -> Obs
         history.base_shares,
         channel_sums(counts, history.word_channels),
     )
+
+
+def without_negligible_lags(weights: np.ndarray) -> np.ndarray:
+    """μ as priors use it and as it is reported. It is still fitted to every lag, so that one can return."""
+    kept, lags = weights.copy(), weights[..., LAGS]
+    kept[..., LAGS] *= lags >= NEGLIGIBLE * lags.max(axis=-1, keepdims=True)
+    return kept
 
 
 def fit_weights(observed: Observed, means: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from storyweave.corpus.bags import Bags
 from storyweave.sampler.batch import Batch
 from storyweave.sampler.history import History, recall
 from storyweave.sampler.hyperparameters import Concentrations
+from storyweave.sampler.lag_weights import without_negligible_lags
 from storyweave.sampler.memory import Memory
 from storyweave.sampler.packing import family_for
 from storyweave.sampler.partition import Plan
@@ -52,7 +53,8 @@ class Opening:
         """For the storylines at these positions. The content weights default to their hyperprior's mean."""
         memory, storylines = self.memory, self.memory.storylines[inherited]
         history, pooled = self.history(storylines, memory.events)
-        weights = pooled * storylines.content_multipliers if weights is None else weights
+        if weights is None:
+            weights = without_negligible_lags(pooled * storylines.content_multipliers)
         popularity = features(memory.storylines, memory.events, self.epoch)[inherited]
         words, base_weights = history.mix(weights)
         return Priors(

@@ -12,7 +12,7 @@ from tiny_epochs import EPOCH, SETTINGS, WORD_CHANNELS, bags_of, remembered
 
 from storyweave.corpus.bags import KEYWORDS, Bags
 from storyweave.diagnostics.scores import score
-from storyweave.sampler import kernel
+from storyweave.sampler import kernel, lag_weights
 from storyweave.sampler.channels import log_rising
 from storyweave.sampler.closing import PRUNED_BELOW
 from storyweave.sampler.d2sem import Memory, assign, step
@@ -103,7 +103,8 @@ def test_a_dormant_storyline_wakes_but_not_in_the_papers_model(paper, wakes):
     assert (last.content_weights[0, KEYWORDS, -1] > 0) == wakes
 
 
-def test_silent_epochs_are_masked():
+def test_silent_epochs_are_masked(monkeypatch):
+    monkeypatch.setattr(lag_weights, "NEGLIGIBLE", 0)
     stories = np.repeat(np.arange(8), 4)
     result = fold({0: stories, 2: stories, 3: stories[4:], 5: stories})[1][-1]
     for weights in result.content_weights[:, KEYWORDS, 1:-1], result.popularity_weights:
