@@ -10,6 +10,7 @@ from jax import Array, lax
 from storyweave.sampler.block import BATCH_AXIS, ONE_THREAD, Block, State, Variant
 from storyweave.sampler.gibbs import sweep
 from storyweave.sampler.split_merge import split_merge
+from storyweave.sampler.traces import traced_once
 
 
 class Schedule(NamedTuple):
@@ -26,6 +27,7 @@ class Schedule(NamedTuple):
 
 
 @partial(jax.jit, static_argnames=("repeats", "batched"), compiler_options=ONE_THREAD)
+@traced_once
 def advance(
     seed: Array, block: Block, state: State, schedule: Schedule, *, repeats: bool, batched: bool = False
 ) -> tuple[State, Array]:

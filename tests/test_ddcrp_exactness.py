@@ -1,6 +1,7 @@
 """The kernel that `fit --model ddcrp` runs, against the posterior enumerated from the NumPyro model."""
 
 from functools import partial
+from inspect import unwrap
 
 import jax
 import numpy as np
@@ -23,7 +24,7 @@ def many_chains():
     """Traced anew, so that it sees a spoiled kernel. Each chain runs alone, as on a CPU."""
 
     def chains(seeds, posts, starts, schedule):
-        one = partial(kernel.advance.__wrapped__, posts=posts, schedule=schedule)
+        one = partial(unwrap(kernel.advance), posts=posts, schedule=schedule)
         return jax.lax.map(lambda each: one(each[0], links=each[1]), (seeds, starts))
 
     return jax.jit(chains)

@@ -1,6 +1,7 @@
 """The kernel that `fit` runs, against the posterior enumerated from the NumPyro model."""
 
 from functools import partial
+from inspect import unwrap
 
 import jax
 import numpy as np
@@ -90,7 +91,7 @@ def one_document_too_many(count):
 )
 def test_a_wrong_kernel_fails(monkeypatch, move, owner, name, spoil):
     monkeypatch.setattr(owner, name, spoil(getattr(owner, name)))
-    spoiled = jax.jit(partial(kernel.advance.__wrapped__), static_argnames="repeats")
+    spoiled = jax.jit(partial(unwrap(kernel.advance)), static_argnames="repeats")
     epoch = EPOCHS["repeats" if name == "log_acceptance" else "raw text"]()
     assert smallest_p_value(epoch, run(epoch, exact_draws(epoch), MOVES[move], spoiled)) < LEVEL / 100
 

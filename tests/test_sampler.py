@@ -83,15 +83,13 @@ def test_a_block_holds_few_candidates_however_many_storylines_live():
     assert plan.inherited.tolist() == [5, 700]
 
 
-def test_300_epochs_compile_no_more_often_than_30(monkeypatch):
-    traces, chain = [], kernel._chain
-    monkeypatch.setattr(kernel, "_chain", lambda *args, **named: traces.append(1) or chain(*args, **named))
+def test_300_epochs_compile_no_more_often_than_30():
     kernel.advance.clear_cache()
     rng, memory, compiled = np.random.default_rng(0), Memory.empty(Settings()), {}
     for epoch in range(300):  # new stories, and so new words, all the time
         stories = epoch + rng.integers(6, size=rng.integers(1, 30))
         memory, _ = step(memory, epoch, news(stories, epoch), Settings())
-        compiled[epoch + 1] = len(traces)
+        compiled[epoch + 1] = kernel.advance._cache_size()
     assert compiled[300] == compiled[30] == 1
 
 

@@ -14,6 +14,7 @@ from jax import Array, lax
 from storyweave.sampler.block import BATCH_AXIS, ONE_THREAD, Block, Variant, is_free, scan_documents
 from storyweave.sampler.ddcrp.likelihoods import Group, likelihoods_of
 from storyweave.sampler.switches import pick
+from storyweave.sampler.traces import traced_once
 
 
 class Posts(NamedTuple):
@@ -51,6 +52,7 @@ class _Carry(NamedTuple):
 
 
 @partial(jax.jit, static_argnames="batched", compiler_options=ONE_THREAD)
+@traced_once
 def advance(
     seed: Array, posts: Posts, links: Links, schedule: Schedule, *, batched: bool = False
 ) -> tuple[Links, Array]:
