@@ -127,14 +127,16 @@ def _text_rows(file: str, stream: IO[bytes], columns: Columns, options: ReadOpti
 
 
 def _find_encoding(stream: IO[bytes]) -> str | None:
-    import chardet
-
     # Only bytes beyond ASCII tell encodings apart, and the first may come late in a file.
     # Blocks end with a line, not inside a character.
     blocks = iter(lambda: stream.read(_SAMPLE_BYTES) + stream.readline(_SAMPLE_BYTES), b"")
     sample = next((block for block in blocks if not block.isascii()), None)
     stream.seek(0)
     sample = sample or _head(stream, _SAMPLE_BYTES)
+    if _is_plainly_utf8(sample):
+        return "utf-8"
+    import chardet
+
     era = chardet.EncodingEra.MODERN_WEB
     found = chardet.detect(sample, encoding_era=era, max_bytes=2 * _SAMPLE_BYTES, prefer_superset=True)
     if found["encoding"] is None or found["encoding"].lower().startswith(("utf", "ascii")):
@@ -144,6 +146,15 @@ def _find_encoding(stream: IO[bytes]) -> str | None:
     # One stray byte makes chardet rule out UTF-8. ftfy knows how UTF-8 looks when read as a code page.
     code_page = found["encoding"] if found["confidence"] > chardet.MINIMUM_THRESHOLD else "cp1252"
     return "utf-8" if is_bad(sample.decode(code_page, "ignore")) else found["encoding"]
+
+
+def _is_plainly_utf8(sample: bytes) -> bool:
+    """Control bytes may mean UTF-16, ISO-2022 or no text at all."""
+    try:
+        sample.decode()
+    except UnicodeDecodeError:
+        return False
+    return not re.search(rb"[\x00-\x08\x0b-\x0c\x0e-\x1f]", sample)
 
 
 def _csv_rows(
@@ -190,7 +201,9 @@ def _csv_rows(
 
 
 def _find_separator(header: str) -> str:
-    from clevercsv import Detector
+    if plain := re.fullmatch(rf"\w+([{_SEPARATORS}])\w+(?:\1\w+)*\r?\n?", header):
+        return plain[1]
+    from clevercsv import Detector  # slow to import
 
     # The header alone, because prose is full of commas. A single column is split by a character no text has.
     dialect = Detector().detect(header[:10_000].replace("\0", ""), delimiters=list(_SEPARATORS))

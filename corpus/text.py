@@ -50,7 +50,8 @@ class Text:
         }
         forms, stems = describe(pl.DataFrame(distinct), lexicon.stems)
         sentence = np.repeat(np.arange(len(sentences), dtype=np.int32), lengths)
-        text = cls(forms, sentences["sentence"], numbers[keys.to_numpy()], sentence, document, epochs)
+        form = numbers[keys.to_numpy()].astype(np.intp)  # or `take` converts it every time
+        text = cls(forms, sentences["sentence"], form, sentence, document, epochs)
         return text, replace(lexicon, language_votes=votes, stems=stems)
 
     def __len__(self) -> int:
@@ -58,11 +59,11 @@ class Text:
 
     def __getitem__(self, fact: str) -> np.ndarray:
         """A numeric column of `forms`, for every token."""
-        return self.forms[fact].to_numpy()[self.form]
+        return self.forms[fact].to_numpy().take(self.form)
 
     def among(self, words: Collection[str]) -> np.ndarray:
         """Whether each token, in lower case, is one of `words`."""
-        return self.forms["word"].is_in(list(words)).to_numpy()[self.form]
+        return self.forms["word"].is_in(list(words)).to_numpy().take(self.form)
 
     def strings(self, column: str, positions: np.ndarray) -> pl.Series:
         return self.forms[column].gather(self.form[positions])

@@ -3,6 +3,7 @@
 from functools import cache
 from hashlib import shake_128
 from importlib.metadata import distribution
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -46,11 +47,12 @@ def _hashed_vector(word: str) -> np.ndarray:
 
 def _learned_vectors(words: list[str]) -> np.ndarray:
     tokenizer, vectors = _model()
-    pieces = [tokenizer.encode(word, add_special_tokens=False).ids for word in words]
-    columns = np.array([piece for word in pieces for piece in word], np.int32)
+    pieces = [each.ids for each in tokenizer.encode_batch_fast(words, add_special_tokens=False)]
+    used, columns = np.unique(np.fromiter(chain.from_iterable(pieces), np.int32), return_inverse=True)
     row_starts = np.cumsum([0, *map(len, pieces)])
     ones = np.ones(len(columns), np.float32)
-    return sparse.csr_array((ones, columns, row_starts), shape=(len(words), len(vectors))) @ vectors
+    counts = sparse.csr_array((ones, columns, row_starts), shape=(len(words), len(used)))
+    return counts @ vectors[used].astype(np.float32)
 
 
 @cache
@@ -60,4 +62,4 @@ def _model() -> tuple[Tokenizer, np.ndarray]:
     tokenizer = Tokenizer.from_file(str(locate("wordllama/tokenizers/l2_supercat_tokenizer_config.json")))
     weights = load_file(str(locate("wordllama/weights/l2_supercat_256.safetensors")))["embedding.weight"]
     # The 256 dimensions were trained so that any leading part stands alone.
-    return tokenizer, weights[:, :DIMENSIONS].astype(np.float32)
+    return tokenizer, weights[:, :DIMENSIONS].copy()

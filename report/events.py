@@ -69,9 +69,7 @@ def describe_events(
     limits = np.where(channels[order] == KEYWORDS, 3 * KEYWORDS_SHOWN, NAMES_SHOWN + 2)
     top = order[(ranks < limits) & (counts[order] > 0)]
     lists: list[dict[str, list[str]]] = [{channel: [] for channel in CHANNELS} for _ in range(count)]
-    shown = zip(
-        owners[top].tolist(), channels[top].tolist(), labels.gather(words[top]).to_list(), strict=True
-    )
+    shown = zip(owners[top].tolist(), channels[top].tolist(), labels[words[top]].to_list(), strict=True)
     for owner, channel, label in shown:
         lists[owner][CHANNELS[channel]].append(label)
     return list(map(Event, sizes.tolist(), best.tolist(), map(_worth_showing, lists)))

@@ -1,5 +1,5 @@
 """`python -m storyweave`."""
 
-from storyweave.cli import main
+from storyweave.cli import program
 
-raise SystemExit(main())
+raise SystemExit(program())

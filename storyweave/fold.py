@@ -3,6 +3,7 @@
 import sqlite3
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -22,6 +23,8 @@ from storyweave.state import State
 
 # How much text is prepared at once. It bounds memory, and changes no result.
 CHUNK_BYTES = 8_000_000
+# The sampler waits for the first chunk, so that one is small, and the next ones grow.
+FIRST_CHUNK_BYTES = 500_000
 # So little text costs less to prepare again than to prepare in parts.
 SMALL_BYTES = 100_000
 
@@ -84,16 +87,15 @@ def guess(documents: pl.DataFrame, config: Config, state: State) -> pl.DataFrame
 
 
 def _prepared(db: sqlite3.Connection, config: Config, state: State) -> Iterator[Prepared]:
-    lexicon = state.lexicon
     epochs, sizes = epoch_sizes(db, config.stream, after=state.lexicon_epoch)
     latest = scalar(db, "SELECT max(epoch) FROM documents WHERE stream = ? AND late = 0", config.stream)
     # An open epoch may be inferred again, so the state is needed as it stood before each.
     closed = len(epochs) if config.settings.offline else np.searchsorted(epochs, (latest or 0) - config.lag)
     kept = epochs[max(closed - 1, 0) :].tolist()
     together = closed if sizes.sum() > SMALL_BYTES else len(epochs)
-    for chunk in [*_chunks(epochs[:together], sizes[:together]), *epochs[together:, None].tolist()]:
-        documents = load_epochs(db, config.stream, chunk[0], chunk[-1])
-        bags, lexicon = _prepare(documents, lexicon, config)
+    chunks = [*_chunks(epochs[:together], sizes[:together]), *epochs[together:, None].tolist()]
+    frames = (load_epochs(db, config.stream, chunk[0], chunk[-1]) for chunk in chunks)
+    for chunk, (documents, bags, lexicon) in zip(chunks, _ahead(frames, state.lexicon, config), strict=True):
         bags = replace(bags, times=_seconds(documents, config))
         documents = documents.select("position", "id", "epoch", titled=pl.col("title").is_not_null())
         ends = np.searchsorted(documents["epoch"].to_numpy(), chunk, side="right").tolist()
@@ -101,6 +103,23 @@ def _prepared(db: sqlite3.Connection, config: Config, state: State) -> Iterator[
             if epoch > state.memory_epoch:
                 own, rows = bags[start:end], documents[start:end]
                 yield Prepared(epoch, own, rows, lexicon, epoch == chunk[-1], epoch in kept)
+
+
+def _ahead(
+    chunks: Iterator[pl.DataFrame], lexicon: Lexicon, config: Config
+) -> Iterator[tuple[pl.DataFrame, Bags, Lexicon]]:
+    """Each chunk, prepared. Meanwhile another core prepares the next."""
+    # A neural model has all the cores anyway, and Ctrl-C would have to wait minutes for its thread.
+    is_neural = config.names is not None or config.embeddings is not None
+    with ThreadPoolExecutor(1) as pool:
+        documents = next(chunks, None)
+        job = None
+        while documents is not None:
+            bags, lexicon = job.result() if job else _prepare(documents, lexicon, config)
+            own, documents = documents, next(chunks, None)
+            if documents is not None and not is_neural:
+                job = pool.submit(_prepare, documents, lexicon, config)
+            yield own, bags, lexicon
 
 
 def _windows(epochs: Iterator[Prepared], lag: int) -> Iterator[tuple[Prepared, list[Prepared]]]:
@@ -133,6 +152,8 @@ def _chunks(items: np.ndarray, sizes: np.ndarray) -> Iterator[list[int]]:
     """Consecutive items of at most CHUNK_BYTES together, or a larger one alone."""
     ends, start = np.cumsum(sizes, dtype=np.int64), 0
     while start < len(items):
-        end = max(start + 1, int(np.searchsorted(ends, ends[start] - sizes[start] + CHUNK_BYTES, "right")))
+        done = ends[start] - sizes[start]
+        most = min(FIRST_CHUNK_BYTES + 2 * done, CHUNK_BYTES)
+        end = max(start + 1, int(np.searchsorted(ends, done + most, "right")))
         yield items[start:end].tolist()
         start = end

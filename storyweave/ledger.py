@@ -119,10 +119,10 @@ def _record_level(db: sqlite3.Connection, step: Step, level: str) -> dict[int, s
     numbers, merges = step.placed[level]
     ids = storyline_ids(db, step.config, np.append(numbers, merges), level)
     oldest = np.sort(np.unique(numbers, return_index=True)[1])
-    founders = (step.documents[name].gather(oldest).to_list() for name in ("position", "id"))
-    for number, position, id_ in zip(numbers[oldest].tolist(), *founders, strict=True):
+    positions, names = (step.documents[name].to_list() for name in ("position", "id"))
+    for number, row in zip(numbers[oldest].tolist(), oldest.tolist(), strict=True):
         if number not in ids:
-            ids[number] = found(db, step.config, level, number, step.epoch, position, id_)
+            ids[number] = found(db, step.config, level, number, step.epoch, positions[row], names[row])
     db.executemany(
         "INSERT INTO merges VALUES (?, ?, ?, ?, ?)",
         (

@@ -6,6 +6,7 @@ passed, which leaves their defaults to the Python API.
 """
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -24,6 +25,17 @@ COMMANDS = (
     "simulate",
     "recover",
 )
+
+
+def program() -> int:
+    """`main`, in a process of its own."""
+    # The libraries bring half a million lasting objects, and searching them for garbage again and again
+    # takes a fifth of a small job.
+    gc.set_threshold(100_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def main(argv: Sequence[str] | None = None) -> int:
