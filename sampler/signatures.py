@@ -18,12 +18,10 @@ _ALWAYS_REMEMBERED = 1000
 
 def remembered(storylines: Storylines, epoch: int, totals: Totals, settings: Settings) -> Storylines:
     """Those that `epoch` still knows, as wide as the vocabulary and the embeddings of `totals`."""
-    silence = epoch - storylines.last_epochs
-    kept = silence <= (settings.history if settings.paper else max(settings.horizon, settings.history))
-    if not kept.all():
-        if not settings.paper:
-            kept[np.argsort(silence, kind="stable")[:_ALWAYS_REMEMBERED]] = True
-        storylines = storylines[np.flatnonzero(kept)]
+    if settings.paper:
+        storylines = storylines.recent(epoch - settings.history, 0)
+    else:
+        storylines = storylines.recent(epoch - max(settings.horizon, settings.history), _ALWAYS_REMEMBERED)
     if storylines.vectors.shape[1] != len(totals.vectors):  # the first embeddings have come
         storylines = replace(storylines, vectors=np.zeros((len(storylines), len(totals.vectors)), np.float32))
     return storylines.widened(len(totals.word_counts))

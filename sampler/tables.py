@@ -46,14 +46,26 @@ class Clusters(Table):
     first_epochs: np.ndarray
     last_epochs: np.ndarray
 
+    def recent(self, since: int, at_least: int) -> Self:
+        """The rows with documents in epoch `since` or later, and in any case the latest `at_least`."""
+        kept = self.last_epochs >= since
+        if kept.all() or len(self) <= at_least:
+            return self
+        kept[np.argsort(-self.last_epochs, kind="stable")[:at_least]] = True
+        return self[np.flatnonzero(kept)]
+
     def joined(self, groups: np.ndarray) -> Self:
         """One row for each group (0, 1, ...), with the other columns of its oldest member."""
         oldest = np.unique(groups, return_index=True)[1]
+        if len(oldest) == len(self):
+            return self
         summing = summing_matrix(groups, len(oldest))
-        last_epochs = np.full(len(oldest), NEVER)
-        np.maximum.at(last_epochs, groups, self.last_epochs)
-        sums = {name: summing @ getattr(self, name) for name in self.SUMS}
-        return replace(self[oldest], last_epochs=last_epochs, **sums)
+        columns = {
+            name: summing @ column if name in self.SUMS else column[oldest]
+            for name, column in vars(self).items()
+        }
+        np.maximum.at(columns["last_epochs"], groups, self.last_epochs)
+        return type(self)(**columns)
 
 
 @dataclass(frozen=True)

@@ -69,12 +69,12 @@ class Tiny:
         data = {name: words for name, (_, words) in zip(CHANNELS, tokens, strict=True)}
         data |= {name: getattr(values, name) for name in ("self_weight", "time_scale", "concentrations")}
         embeddings = ()
-        for prior in window.plan.priors.centroids:
+        for number, prior in enumerate(window.plan.priors.centroids):
             rows = np.flatnonzero(prior.present)
-            embeddings = (
+            embeddings += (
                 Embeddings(rows, prior.means, prior.precisions, prior.newborn_precision, prior.power),
             )
-            data["embeddings_0"] = prior.vectors[rows].T
+            data[f"embeddings_{number}"] = prior.vectors[rows].T
         hyperprior = spec.Hyperprior(1.0, 24 * HOUR, 10 * np.maximum(totals.mean_lengths(), 0.5), 1.5)
         arguments = window.times - NOW, closed, bases, hyperprior, tuple(p for p, _ in tokens), embeddings
 
@@ -131,7 +131,8 @@ def after_closed_posts():
     )
     # So few embeddings would hardly be trusted, and a fault in their channel would not show.
     priors = tiny.window.plan.priors
-    strong = replace(priors, centroids=(replace(priors.centroids[0], power=0.8),))
+    meaning, places = priors.centroids
+    strong = replace(priors, centroids=(replace(meaning, power=0.8), replace(places, power=0.02)))
     vars(tiny.window)["plan"] = tiny.window.plan._replace(priors=strong)
     return tiny
 
