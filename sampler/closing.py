@@ -5,14 +5,16 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from storyweave.sampler.baselines import restricted, within_room
 from storyweave.sampler.history import History
-from storyweave.sampler.lag_weights import fit_weights, observe, without_negligible_lags
+from storyweave.sampler.lag_weights import fit_weights, observe
 from storyweave.sampler.memory import Memory
 from storyweave.sampler.opening import Opening
 from storyweave.sampler.placement import Placement
 from storyweave.sampler.popularity import BIRTH, LAGS, features
 from storyweave.sampler.result import EpochResult
 from storyweave.sampler.rows import channel_sums, keep_values, scale_channels, summing_matrix
+from storyweave.sampler.settings import FIXED_DECAY, RCRP
 from storyweave.sampler.settling import settle
 from storyweave.sampler.tables import Events
 
@@ -22,7 +24,9 @@ OWN_WEIGHTS_KEPT = 0.9  # the exponent with which a storyline's departure from t
 
 def close(opening: Opening, inherited: np.ndarray, placement: Placement) -> tuple[Memory, EpochResult]:
     """`inherited` gives the position in the memory of each inherited storyline of `placement`."""
-    memory, base = opening.memory, opening.batch.base
+    memory, base, settings = opening.memory, opening.batch.base, opening.settings
+    if room := settings.storylines:
+        inherited, placement = within_room(opening.batch, memory.storylines, inherited, placement, room)
     settled = settle(opening.batch, memory.storylines, memory.births, inherited, placement)
     owners, heirs = settled.owners, settled.storylines.numbers[settled.heirs]
     events = replace(
@@ -37,6 +41,7 @@ def close(opening: Opening, inherited: np.ndarray, placement: Placement) -> tupl
     observed, means = observe(history, topical, base), pooled * storylines.content_multipliers
     newborn = storylines.documents == 0
     weights = np.where(newborn[:, None, None], pooled, fit_weights(observed, means))
+    weights = restricted(weights, settings.baseline)
     multipliers = settled.grown.content_multipliers.copy()
     multipliers[active] = (
         np.divide(weights, pooled, np.ones_like(pooled), where=pooled > 0) ** OWN_WEIGHTS_KEPT
@@ -47,22 +52,23 @@ def close(opening: Opening, inherited: np.ndarray, placement: Placement) -> tupl
     popularity_weights = memory.popularity.own_weights(settled.storylines) * (shares > 0)
     alphas = (popularity_weights * shares).sum(axis=1)
     popularity = (sizes + alphas[active]) / (len(owners) + alphas.sum() + memory.popularity.weights[BIRTH])
+    tables = memory.popularity.own_tables(settled.storylines, shares, documents)
+    if settings.baseline == RCRP:
+        popularity = sizes.astype(float)
 
     counts = opening.batch.counts
     background = np.bincount(counts.indices, counts.data, counts.shape[1]) - topical.sum(axis=0)
     hyperparameters = memory.hyperparameters.with_weights(observed, history.evidence, means, weights)
-    weights = without_negligible_lags(weights)
+    if settings.baseline in (RCRP, FIXED_DECAY):
+        tables, hyperparameters = np.zeros_like(tables), hyperparameters.with_fixed_decay()
+    weights = opening.in_use(weights)
     after = Memory(
         totals=memory.totals,
-        storylines=replace(
-            settled.grown,
-            content_multipliers=multipliers,
-            popularity_tables=memory.popularity.own_tables(settled.storylines, shares, documents),
-        ),
+        storylines=replace(settled.grown, content_multipliers=multipliers, popularity_tables=tables),
         events=events + new_events(history, weights, topical, storylines.numbers, opening.epoch, popularity),
         # One document alone says nothing of how alike a storyline's documents are.
         hyperparameters=hyperparameters.with_counts(observed, newborn & (sizes > 1), background, base),
-        popularity=memory.popularity.learned(shares, documents, fixed_births=opening.settings.paper),
+        popularity=memory.popularity.learned(shares, documents, settings.paper, settings.baseline),
         births=settled.births,
     )
     return after, EpochResult(

@@ -92,6 +92,12 @@ class Hyperparameters:
         log_profile[:, LAGS] = np.maximum(log_shares, np.log(_LEAST_SHARE / log_shares.shape[1]))
         return replace(self, log_profile=log_profile.clip(-12, 16), profile_information=curvature)
 
+    def with_fixed_decay(self) -> "Hyperparameters":
+        """Without what the profile has learned of the lags."""
+        log_profile = self.log_profile.copy()
+        log_profile[:, LAGS] = np.log(fixed_decay(log_profile.shape[1] - 2))
+        return replace(self, log_profile=log_profile)
+
     def with_counts(
         self, observed: Observed, newborn: np.ndarray, background: np.ndarray, base: np.ndarray
     ) -> "Hyperparameters":

@@ -6,9 +6,9 @@ import numpy as np
 
 from storyweave.sampler.hyperparameters import Hyperparameters
 from storyweave.sampler.popularity import Popularity
-from storyweave.sampler.settings import Settings
+from storyweave.sampler.settings import RCRP, Settings
 from storyweave.sampler.signatures import remembered
-from storyweave.sampler.tables import Events, Storylines, Totals
+from storyweave.sampler.tables import NEVER, Events, Storylines, Totals
 
 _PAPER_BIRTH_WEIGHT, _FIRST_BIRTH_WEIGHT = 1.0, 20.0
 
@@ -30,7 +30,9 @@ class Memory:
             Events.empty(),
             Hyperparameters.initial(settings.history),
             Popularity.initial(
-                settings.history, _PAPER_BIRTH_WEIGHT if settings.paper else _FIRST_BIRTH_WEIGHT
+                settings.history,
+                _PAPER_BIRTH_WEIGHT if settings.paper else _FIRST_BIRTH_WEIGHT,
+                settings.baseline,
             ),
             births=0,
         )
@@ -38,6 +40,10 @@ class Memory:
     def at(self, epoch: int, totals: Totals, settings: Settings) -> "Memory":
         """As `epoch` finds it: without what has expired, and as wide as the vocabulary of `totals`."""
         events = self.events[np.flatnonzero(self.events.epochs >= epoch - settings.history)]
+        if settings.baseline == RCRP:  # its storylines end as the paper's do
+            settings = replace(settings, paper=True)
+        elif settings.storylines:  # and a fixed number's never
+            settings = replace(settings, paper=False, horizon=-NEVER)
         return replace(
             self,
             totals=totals,

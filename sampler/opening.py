@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from storyweave.corpus.bags import Bags
+from storyweave.sampler.baselines import restricted
 from storyweave.sampler.batch import Batch
 from storyweave.sampler.history import History, recall
 from storyweave.sampler.hyperparameters import Concentrations
@@ -15,7 +16,7 @@ from storyweave.sampler.packing import family_for
 from storyweave.sampler.partition import Plan
 from storyweave.sampler.popularity import BIRTH, features
 from storyweave.sampler.priors import Priors
-from storyweave.sampler.settings import Settings
+from storyweave.sampler.settings import FIXED_DECAY, RCRP, Settings
 from storyweave.sampler.tables import Events, Storylines
 
 
@@ -47,14 +48,21 @@ class Opening:
         """The sources of these storylines, and the weights that the whole corpus suggests for them."""
         newborn = self.concentrations.newborn
         history = recall(storylines, events, self.epoch, newborn, self.memory.totals.word_channels)
-        return history, self.memory.hyperparameters.pooled_weights(history.evidence, newborn)
+        pooled = self.memory.hyperparameters.pooled_weights(history.evidence, newborn)
+        return history, restricted(pooled, self.settings.baseline)
+
+    def in_use(self, weights: np.ndarray) -> np.ndarray:
+        """Content weights as priors use them. A baseline's own lag shares are never dropped."""
+        if self.settings.baseline in (RCRP, FIXED_DECAY):
+            return restricted(weights, self.settings.baseline)
+        return without_negligible_lags(weights)
 
     def priors(self, inherited: np.ndarray, weights: np.ndarray | None = None) -> Priors:
         """For the storylines at these positions. The content weights default to their hyperprior's mean."""
         memory, storylines = self.memory, self.memory.storylines[inherited]
         history, pooled = self.history(storylines, memory.events)
         if weights is None:
-            weights = without_negligible_lags(pooled * storylines.content_multipliers)
+            weights = self.in_use(pooled * storylines.content_multipliers)
         popularity = features(memory.storylines, memory.events, self.epoch)[inherited]
         words, base_weights = history.mix(weights)
         return Priors(

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import digamma
 
+from storyweave.sampler.settings import FIXED_DECAY, RCRP
 from storyweave.sampler.tables import Events, Storylines
 
 WAKING, BIRTH = -2, -1  # the two weights that follow the M lags
@@ -51,8 +52,10 @@ class Popularity:
     epoch_births: np.ndarray  # [epochs]
 
     @classmethod
-    def initial(cls, history: int, birth_weight: float) -> "Popularity":
-        start = np.append(20.0 * fixed_decay(history), [0.01, birth_weight])
+    def initial(cls, history: int, birth_weight: float, baseline: str | None = None) -> "Popularity":
+        """The RCRP's features are counts, and one of the last epoch weighs as one of this."""
+        decay = fixed_decay(history)
+        start = np.append(decay / decay[0] if baseline == RCRP else 20.0 * decay, [0.01, birth_weight])
         matrix, vector = np.zeros((0, history + 2)), np.zeros(0, np.int64)
         return cls(start, start, matrix, vector, vector, matrix, vector, vector)
 
@@ -73,7 +76,9 @@ class Popularity:
         tables = np.stack([observed[:, LAGS], expected[:, LAGS]], axis=1)
         return (_OWN_DISCOUNT * storylines.popularity_tables + tables).astype(np.float32)
 
-    def learned(self, values: np.ndarray, documents: np.ndarray, fixed_births: bool) -> "Popularity":
+    def learned(
+        self, values: np.ndarray, documents: np.ndarray, fixed_births: bool, baseline: str | None = None
+    ) -> "Popularity":
         """After one more epoch. Storylines without features are its births."""
         inherited = values.any(axis=1)
         rows = np.flatnonzero(inherited & (documents > 0))
@@ -91,9 +96,9 @@ class Popularity:
             epoch_documents=np.append(self.epoch_documents, documents.sum())[-kept:],
             epoch_births=np.append(self.epoch_births, np.count_nonzero(documents[~inherited]))[-kept:],
         )
-        return replace(window, weights=window._fixed_point(fixed_births))
+        return replace(window, weights=window._fixed_point(fixed_births, baseline))
 
-    def _fixed_point(self, fixed_births: bool) -> np.ndarray:
+    def _fixed_point(self, fixed_births: bool, baseline: str | None) -> np.ndarray:
         """Toward the posterior mode of the weights' logarithms, under Gamma priors with means `start`.
 
         The lags divide one shape, so they have one rate. With a shape each, a distant lag's small mean
@@ -109,6 +114,11 @@ class Popularity:
             gains = _gain(self.epoch_documents, np.einsum("ef,f", self.epoch_features, weights))
             exposures = np.einsum("e,ef", gains, self.epoch_features)
             weights = (shapes + tables) / (shapes / self.start + exposures)
+            if baseline == RCRP:
+                weights[LAGS] = self.start[LAGS]
+            elif baseline == FIXED_DECAY:  # one factor for all lags
+                factor = (shapes + tables)[LAGS].sum() / (shapes + exposures * self.start)[LAGS].sum()
+                weights[LAGS] = factor * self.start[LAGS]
             if fixed_births:
                 weights[BIRTH] = self.start[BIRTH]
         return weights

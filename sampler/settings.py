@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+BASELINES = RCRP, FIXED_NUMBER, FIXED_DECAY = "rcrp", "fixed-number", "fixed-decay"
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -10,6 +12,8 @@ class Settings:
     history: int = 7  # M, the number of past epochs that a storyline's priors mix
     seed: int = 0
     paper: bool = False  # the paper's model and fixed values: uniform base, β = 1, no merges or waking
+    baseline: str | None = None  # one of BASELINES, which restrict D²SEM
+    storylines: int | None = None  # the fixed number
     sweeps: int = 4  # the first and the last take each document's best storyline; those between draw one
     horizon: int = 365  # epochs of silence after which a storyline may be forgotten
     exact: bool = False  # one block, with every storyline a candidate; for small epochs only

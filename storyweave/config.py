@@ -11,7 +11,7 @@ from storyweave.corpus.epochs import Epochs
 from storyweave.corpus.errors import InputError
 from storyweave.corpus.options import ReadOptions
 from storyweave.sampler.levels import LEVELS
-from storyweave.sampler.settings import Settings
+from storyweave.sampler.settings import BASELINES, FIXED_NUMBER, Settings
 
 MAX_HISTORY = 366
 # How many later epochs each model looks at before it closes one.
@@ -45,6 +45,7 @@ class Config:
         check_choice("--granularity", self.granularity, LEVELS)
         if self.settings.offline and self.settings.model != "ddcrp":
             raise InputError("--offline is a mode of the dd-CRP. Give --model ddcrp with it.")
+        _check_baseline(self.settings)
 
     @property
     def model(self) -> ModuleType:
@@ -75,6 +76,22 @@ class Config:
     def from_json(cls, text: str) -> "Config":
         saved = json.loads(text)
         return cls(**saved | {"settings": Settings(**saved["settings"]), "epochs": Epochs(**saved["epochs"])})
+
+
+def _check_baseline(settings: Settings) -> None:
+    if settings.baseline is not None:
+        check_choice("--baseline", settings.baseline, BASELINES)
+        if settings.model != "d2sem":
+            raise InputError(f"--baseline restricts D²SEM, so it cannot go with --model {settings.model}.")
+    if settings.storylines is None:
+        if settings.baseline == FIXED_NUMBER:
+            raise InputError("--baseline fixed-number needs that number. Give --storylines with it.")
+    elif settings.baseline != FIXED_NUMBER:
+        raise InputError(
+            "--storylines is for --baseline fixed-number. Other models find the number themselves."
+        )
+    elif settings.storylines < 1:
+        raise InputError(f"--storylines must be 1 or more, not {settings.storylines}.")
 
 
 def check_choice(option: str, value: str, choices: tuple[str, ...]) -> None:

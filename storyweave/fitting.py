@@ -40,6 +40,8 @@ def fit(
     history: int = Settings.history,
     seed: int = Settings.seed,
     preset: str | None = None,
+    baseline: str | None = None,
+    storylines: int | None = None,
     device: str = Settings.device,
     names: str | None = None,
     embeddings: str | os.PathLike[str] | None = None,
@@ -66,6 +68,8 @@ def fit(
             history=index(history),
             seed=index(seed),
             paper=bool(preset),
+            baseline=baseline,
+            storylines=None if storylines is None else index(storylines),
             sweeps=index(sweeps),
             exact=exact,
             device=device,
@@ -101,7 +105,7 @@ def _fit(
             raise RunError(f"{folder} already holds a run. Add to it with update, or give --overwrite.")
         if not overwrite and old_exports:
             raise RunError(f"{old_exports[0]} would be replaced. Choose another folder, or give --overwrite.")
-        _begin(sources, folder / UNFINISHED, config)
+        store_documents(sources, folder / UNFINISHED, config)
         with connect(folder / UNFINISHED) as db:
             streams = stored_streams(db, config)
             advance(db, streams, commit=True, progress=progress)
@@ -117,7 +121,7 @@ def _fit(
     return Run(folder)
 
 
-def _begin(sources: Any, path: Path, config: Config) -> None:
+def store_documents(sources: Any, path: Path, config: Config) -> None:
     """Store the documents, unless an interrupted fit of the same ones, with the same choices, already has."""
     documents = without_strays(read_documents(sources, config.read_options()), config)
     check_offline_size(documents.frame, config)

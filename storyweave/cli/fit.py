@@ -27,6 +27,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="a sentence-transformers model, to replace the default embeddings",
     )
     add("--preset", choices=["paper"], help="the paper's model and fixed values")
+    add("--baseline", choices=["rcrp", "fixed-number", "fixed-decay"], help="restrict D²SEM, for comparison")
+    add("--storylines", type=int, metavar="K", help="for --baseline fixed-number: how many there may be")
     add("--sweeps", type=int, metavar="N", help="Gibbs sweeps per epoch")
     add("--seed", type=int, metavar="N", help="(default: 0)")
     options.add_device(parser)
