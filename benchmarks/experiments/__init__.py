@@ -1,0 +1,1 @@
+"""The experiments of the D²SEM paper, on our corpora."""
