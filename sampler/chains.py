@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from storyweave.sampler import sharing
 from storyweave.sampler.posterior import Draw, Posterior
 from storyweave.sampler.rows import keep_largest, keep_values, row_numbers, with_values
 from storyweave.sampler.similarity import nearest, unit_rows
@@ -87,33 +88,33 @@ def sample(
 
     A posterior of another model has the same moves as D²SEM's, and brings its own `start` and `measure`.
     """
+    given = posterior.counts, posterior.priors, rng.bit_generator.state, chains, draws, sweeps
+    sharing.team.agree("the run or the options", given)
     pairs = choose_pairs(posterior, rng)
 
-    def run(move: Move, states: list[Draw], length: int) -> tuple[list[Draw], Traces]:
-        def advance(rng: np.random.Generator, draw: Draw) -> tuple[Draw, Measures]:
-            draw = move(rng, draw)
-            return draw, measure(posterior, draw, pairs)
+    def run(move: Move, states: list[Draw], length: int) -> Traces:
+        """Move `states` in place."""
 
-        generators, rows = rng.spawn(len(states)), []
+        def advance(chain: int) -> tuple[int, Measures]:
+            states[chain] = move(generators[chain], states[chain])
+            return chain, measure(posterior, states[chain], pairs)
+
+        # A chain stays with one process, so only its measures travel.
+        generators, rows, own = rng.spawn(len(states)), [], sharing.team.part_of(range(len(states)))
         # A move at a time, so that an interruption need not wait for whole chains.
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             for _ in range(length):
-                moved = list(pool.map(advance, generators, states))
-                states = [draw for draw, _ in moved]
-                rows.append([values for _, values in moved])
+                measured = sharing.team.gather("the chains", length, dict(pool.map(advance, own)))
+                rows.append([measured[chain] for chain in range(len(states))])
                 on_moves(len(states))
         by_chain = list(zip(*rows, strict=True))
-        return states, {
-            name: np.array([[row[name] for row in chain] for chain in by_chain]) for name in rows[0][0]
-        }
+        return {name: np.array([[row[name] for row in chain] for chain in by_chain]) for name in rows[0][0]}
 
     states = [start(posterior, rng, chain) for chain in range(chains)]
-    states, warmup = run(posterior.step, states, _quarter(draws))
-    states, kept = run(posterior.step, states, draws)
-    _, held = run(posterior.step_at_means, states, _quarter(draws))
-    _, short = run(
-        posterior.step_as_fit, [posterior.unplaced()] * _SHORT_RUNS, max(sweeps, _LEAST_SWEEPS_TRIED)
-    )
+    warmup = run(posterior.step, states, _quarter(draws))
+    kept = run(posterior.step, states, draws)
+    held = run(posterior.step_at_means, states, _quarter(draws))
+    short = run(posterior.step_as_fit, [posterior.unplaced()] * _SHORT_RUNS, max(sweeps, _LEAST_SWEEPS_TRIED))
     settled = {name: values[:, _quarter(draws) // 3 :] for name, values in held.items()}
     return Samples(pairs, warmup, kept, settled, short)
 

@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
+from storyweave.sampler import sharing
 from storyweave.sampler.block import State
 from storyweave.sampler.kernel import advance
 from storyweave.sampler.packing import Packed, pack
@@ -39,6 +40,16 @@ class Outcome(NamedTuple):
         size = int(packed.block.size)
         slots = np.asarray(state.slots)[:size]
         return cls(slots, packed.topical(state), np.array(scores[:size]), bool(state.overflowed))
+
+    def arrays(self) -> dict[str, Any]:
+        """As it is sent to another process."""
+        parts = {name: getattr(self.topical, name) for name in ("data", "indices", "indptr", "shape")}
+        named = self._asdict() | parts
+        return {name: value for name, value in named.items() if name != "topical" and value is not None}
+
+    @classmethod
+    def from_arrays(cls, data: Any, indices: Any, indptr: Any, shape: Any, **others: Any) -> "Outcome":
+        return cls(topical=sparse.csr_array((data, indices, indptr), shape=tuple(shape)), **others)
 
 
 @dataclass(frozen=True)
@@ -85,16 +96,27 @@ def run_blocks(
             )
         return kernel.read(packed, *jax.device_get(result))
 
-    while pending := [number for number in range(len(jobs)) if number not in outcomes]:
+    def run_here(numbers: Sequence[int]) -> list[Outcome]:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            if len(pending) == 1:
-                results = [run_alone(pending[0])]
-            elif device.platform == "cpu":
-                results = list(pool.map(run_alone, pending))
-            else:
-                with jax.default_device(device):
-                    blocks = list(pool.map(pack_job, pending))
-                    results = run_together(list(map(seed, pending)), blocks, schedule, kernel, pending)
+            if device.platform == "cpu":
+                return list(pool.map(run_alone, numbers))
+            with jax.default_device(device):
+                blocks = list(pool.map(pack_job, numbers))
+                return run_together(list(map(seed, numbers)), blocks, schedule, kernel, numbers)
+
+    def run_shared(numbers: Sequence[int]) -> list[Outcome]:
+        own = sharing.team.part_of(numbers)
+        records = {number: outcome.arrays() for number, outcome in zip(own, run_here(own), strict=True)}
+        given = plan.counts, plan.priors, jobs, schedule, settings, epoch
+        gathered = sharing.team.gather("an epoch's documents or priors", given, records)
+        return [Outcome.from_arrays(**gathered[number]) for number in numbers]
+
+    while pending := [number for number in range(len(jobs)) if number not in outcomes]:
+        # A lone block is never shared: there is nothing to gain, and it may be one process's own chain.
+        if len(pending) == 1:
+            results = [run_alone(pending[0])]
+        else:
+            results = run_here(pending) if sharing.team.processes == 1 else run_shared(pending)
         for number, outcome in zip(pending, results, strict=True):
             if outcome.overflowed:
                 job = jobs[number]

@@ -17,6 +17,6 @@ def start_jax(device: str) -> str:
         kind = jax.devices(device)[0].device_kind
     except RuntimeError as error:
         raise InputError(
-            f"JAX cannot use --device {device}. A GPU needs its build of JAX, such as jax[cuda12]. ({error})"
+            f"JAX cannot use --device {device}. For a GPU, install storyweave[gpu]. ({error})"
         ) from None
     return "CPU" if device == "cpu" else f"GPU ({kind})"

@@ -23,6 +23,7 @@ from storyweave.documents import BEGINNING, add_documents, add_skipped, stored_s
 from storyweave.exports import Formats, check_formats, existing_exports, staged_exports
 from storyweave.ledger import advance
 from storyweave.run import Run
+from storyweave.sampler import sharing
 from storyweave.sampler.settings import Settings
 
 UNFINISHED = "unfinished.sqlite"
@@ -128,8 +129,10 @@ def store_documents(sources: Any, path: Path, config: Config) -> None:
     job = blake2b(repr((version("storyweave"), config.to_json(), documents.skipped)).encode())
     for id_, fingerprint in zip(documents.frame["id"], row_fingerprints(documents.frame), strict=True):
         job.update(fingerprint + id_.encode())
+    sharing.team.agree("the input or the options", job.hexdigest())
     with suppress(RunError), connect(path) as db:
-        if fact(db, "job") == job.hexdigest():
+        # The other processes of a team have no checkpoint to go on from.
+        if fact(db, "job") == job.hexdigest() and sharing.team.processes == 1:
             return
     path.unlink(missing_ok=True)
     with connect(path, create=True) as db:

@@ -42,8 +42,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = vars(_parser().parse_args(argv))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a headline must not fail a job whose log is ASCII
+    is_spread = arguments.keys() & {"coordinator", "processes", "process", "wait"}
     try:
-        status = arguments.pop("command")(**arguments) or 0
+        command = import_module("storyweave.cli.spread").run if is_spread else arguments.pop("command")
+        status = command(**arguments) or 0
         sys.stdout.flush()
     except BrokenPipeError:  # the reader has seen enough, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -26,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--seed", type=int, metavar="N", help="(default: 0)")
     add("--out", metavar="FOLDER", help="for the data, plots and tables (default: RUN/diagnosis)")
     options.add_device(parser)
+    options.add_spreading(parser)
 
 
 def run(folder: str, out: str | None = None, **arguments: Any) -> int:

@@ -34,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_device(parser)
     options.add_export(parser)
     options.add_reading(parser)
+    options.add_spreading(parser)
 
 
 def run(out: str, **arguments: Any) -> None:

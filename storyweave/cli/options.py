@@ -24,6 +24,14 @@ def add_device(parser: ArgumentParser) -> None:
     )
 
 
+def add_spreading(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("several machines", "Give each the same command.").add_argument
+    add("--coordinator", metavar="HOST:PORT", help="where process 0 listens; use a network that you trust")
+    add("--processes", type=int, metavar="N", help="how many there are")
+    add("--process", type=int, metavar="I", help="which one this is, from 0; only 0 writes the results")
+    add("--wait", type=int, metavar="SECONDS", help="for the others to start (default: 300)")
+
+
 def add_granularity(parser: ArgumentParser, meaning: str) -> None:
     parser.add_argument("--granularity", choices=["incident", "story", "theme"], help=meaning)
 
