@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from runs import EXAMPLE, assert_same_tables, files_in, stream
 
@@ -16,6 +17,7 @@ from storyweave.cli import main
 from storyweave.sampler import placement, sharing
 
 MODELS = "d2sem", "ddcrp"
+SMALL_EPOCH = "2024-03-02"
 # The workload is the command, so that one pair of processes serves both models.
 WORK = "from storyweave.cli import fit; import test_spread; fit.run = test_spread.work"
 
@@ -63,7 +65,7 @@ def work(sources, out, **options):
             patch.setattr("storyweave.sampler.chains._SHORT_RUNS", 1)  # so one process has none
             for name in ("LagDiagnosis", "LinkDiagnosis"):
                 patch.setattr(f"storyweave.diagnosing.{name}", lambda samples, **_: samples)
-            (samples,) = run.diagnose(chains=3, draws=10).blocks
+            (samples,) = run.diagnose(SMALL_EPOCH, chains=3, draws=10).blocks
         for part in ("warmup", "kept", "held", "short"):
             traces |= {f"{model} {part} {name}": each for name, each in getattr(samples, part).items()}
     np.savez(Path(out, "traces.npz"), **traces)
@@ -72,8 +74,9 @@ def work(sources, out, **options):
 
 def test_two_processes_divide_the_work_and_give_the_bits_of_one(start, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    days = {f"story{letter}": [0, 1] for letter in "abcdefghijklmnopqrst"}
-    stream(days, per_day=28).write_parquet(source := tmp_path / "news.parquet")
+    stories = [f"story{letter}" for letter in "abcdefghijklmnopqrst"]
+    small, large = stream(dict.fromkeys(stories[:4], [0, 1])), stream(dict.fromkeys(stories, [4]), per_day=28)
+    pl.concat([small, large]).write_parquet(source := tmp_path / "news.parquet")
     work(source, "alone")
     children = [start(process, "fit", source, "--out", "run", prelude=WORK) for process in (0, 1)]
     for status, _, errors in map(ended, children):
