@@ -1,6 +1,6 @@
 """The default document embeddings, from the token vectors inside the `wordllama` wheel."""
 
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import shake_128
 from importlib.metadata import distribution
 from itertools import chain
@@ -46,13 +46,17 @@ def _hashed_vector(word: str) -> np.ndarray:
 
 
 def _learned_vectors(words: list[str]) -> np.ndarray:
-    tokenizer, vectors = _model()
-    pieces = [each.ids for each in tokenizer.encode_batch_fast(words, add_special_tokens=False)]
+    vectors, pieces = _model()[1], list(map(_pieces, words))
     used, columns = np.unique(np.fromiter(chain.from_iterable(pieces), np.int32), return_inverse=True)
     row_starts = np.cumsum([0, *map(len, pieces)])
     ones = np.ones(len(columns), np.float32)
     counts = sparse.csr_array((ones, columns, row_starts), shape=(len(words), len(used)))
     return counts @ vectors[used].astype(np.float32)
+
+
+@lru_cache(2**17)  # most of a chunk's words were in the last one
+def _pieces(word: str) -> tuple[int, ...]:
+    return tuple(_model()[0].encode(word, add_special_tokens=False).ids)
 
 
 @cache

@@ -12,6 +12,7 @@ from uuid import uuid4
 import jax
 import jaxlib.version
 from jax import export
+from jax.tree import unflatten
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
@@ -35,11 +36,11 @@ def traced_once(kernel: Kernel) -> Kernel:
         try:
             stored = zlib.decompress(path.read_bytes())  # which also finds damage
         except (OSError, zlib.error):
-            flat = jax.jit(lambda *values: jax.tree.leaves(kernel(*tree.unflatten(values), **static)))
+            flat = jax.jit(lambda *values: jax.tree.leaves(kernel(*unflatten(tree, values), **static)))
             stored = bytes(export.export(flat)(*types).serialize())
             _keep(path, zlib.compress(stored))
         *after, scores = export.deserialize(bytearray(stored)).call(*leaves)
-        return jax.tree.structure(state).unflatten(after), scores
+        return unflatten(jax.tree.structure(state), after), scores
 
     return cast(Kernel, call)
 
