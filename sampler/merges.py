@@ -62,8 +62,9 @@ def candidate_pairs(storylines: Storylines, asking: np.ndarray, batch: Batch) ->
 
 
 def merge_scores(
-    storylines: Storylines, smaller: np.ndarray, larger: np.ndarray, batch: Batch, allowance: float = 0.0
+    storylines: Storylines, smaller: np.ndarray, larger: np.ndarray, batch: Batch, rule: Rule | None = None
 ) -> np.ndarray:
+    rule = rule or RULE
     totals, sizes, last = batch.totals, storylines.documents, storylines.last_epochs
     counts = storylines.words.sorted_indices()
     both = counts[smaller].multiply(counts[larger])
@@ -83,22 +84,21 @@ def merge_scores(
     placed = np.minimum(storylines.lengths[:, LOCATIONS], sizes)
     same = np.bincount(pairs, both.data * (totals.word_channels[both.indices] == LOCATIONS), len(smaller))
     elsewhere = np.maximum(placed[smaller] * placed[larger] - same, 0) / (sizes[smaller] * sizes[larger])
-    apart = RULE.elsewhere * elsewhere + RULE.gap * np.log1p(np.abs(last[smaller] - last[larger]))
+    apart = rule.elsewhere * elsewhere + rule.gap * np.log1p(np.abs(last[smaller] - last[larger]))
 
     # Only once the smaller has ended: until then it may be the start of the next large story.
     dominance = (batch.epoch - last[smaller] >= QUIET) * storylines.prominence[larger] / sizes[larger]
     dominance *= np.exp(-_outside(storylines, smaller, larger) / _AFTERMATH)
     tokens = storylines.lengths[smaller].sum(axis=1)
     return (
-        RULE.constant
-        + allowance
-        + RULE.words * np.sqrt(words)
-        + RULE.meaning * (words + embedded * totals.vector_trust() * (meaning - words))
-        + RULE.smallness / np.sqrt(sizes[smaller])
-        + RULE.both_small / np.sqrt(sizes[larger])
-        + RULE.length * np.log(tokens / sizes[smaller] / _POST_LENGTH + 0.1)
+        rule.constant
+        + rule.words * np.sqrt(words)
+        + rule.meaning * (words + embedded * totals.vector_trust() * (meaning - words))
+        + rule.smallness / np.sqrt(sizes[smaller])
+        + rule.both_small / np.sqrt(sizes[larger])
+        + rule.length * np.log(tokens / sizes[smaller] / _POST_LENGTH + 0.1)
         + apart * (1 - dominance)
-        + RULE.side_story * _side_story(dominance, words, tokens)
+        + rule.side_story * _side_story(dominance, words, tokens)
     )
 
 

@@ -9,10 +9,10 @@ from scipy.sparse.csgraph import connected_components
 
 from storyweave.sampler.agglomeration import best_larger_partners, recorded_merges
 from storyweave.sampler.batch import Batch
-from storyweave.sampler.merges import QUIET, candidate_pairs, merge_scores
+from storyweave.sampler.merges import QUIET, RULE, candidate_pairs, merge_scores
 from storyweave.sampler.tables import NEVER, Storylines
 
-ALLOWANCE = 1.0  # how far below 0 the merge score of related stories can be
+THEME_RULE = RULE._replace(constant=-2.2, length=0.0)
 _GROWN = 8  # documents
 # Stories look for a theme once this many documents have come, or this share of all so far.
 _REVIEW_DOCUMENTS, _REVIEW_SHARE = 50, 0.05
@@ -71,6 +71,6 @@ def _related(storylines: Storylines, themes: np.ndarray, since: int, batch: Batc
     leaders = leaders[(ended | (storylines.documents >= _GROWN))[leaders]]
     pairs = candidate_pairs(storylines, leaders[storylines.last_epochs[leaders] > since - QUIET], batch)
     members, pairs = np.unique(pairs[:, themes[pairs[0]] != themes[pairs[1]]], return_inverse=True)
-    scores = partial(merge_scores, batch=batch, allowance=ALLOWANCE)
+    scores = partial(merge_scores, batch=batch, rule=THEME_RULE)
     links = np.stack([members, members[best_larger_partners(storylines[members], pairs, scores)]])
     return themes[links[:, np.isin(members, leaders)]]

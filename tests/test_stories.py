@@ -110,7 +110,7 @@ def test_related_stories_share_a_theme_and_the_levels_nest(monkeypatch):
     assert ids(table, "Peru", "theme") == ids(table, "Kenya", "theme") != ids(table, "football", "theme")
     for lower, upper in ("incident", "story"), ("story", "theme"):
         assert table.group_by(lower).agg(pl.col(upper).n_unique())[upper].max() == 1
-    monkeypatch.setattr(themes, "ALLOWANCE", 0.0)
+    monkeypatch.setattr(themes, "THEME_RULE", merges.RULE)
     table = fit(rows)
     assert ids(table, "Peru", "theme") != ids(table, "Kenya", "theme")
 
