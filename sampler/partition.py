@@ -11,7 +11,7 @@ from storyweave.sampler.priors import Priors
 from storyweave.sampler.rows import keep_largest, keep_values, row_numbers, summing_matrix, with_values
 from storyweave.sampler.similarity import nearest
 
-_NEIGHBOURS = 8
+_NEIGHBOURS, _TELLING_WORDS = 8, 64
 _MOST_CANDIDATES = 160
 
 
@@ -45,7 +45,8 @@ def partition(
     if _capacity(np.arange(documents), rows, candidates, shape) == documents:
         return [np.arange(documents)]
     best = keep_largest(candidates, 1)
-    neighbours = nearest(vectors, vectors, _NEIGHBOURS + 1, close=0.1)
+    telling = keep_largest(vectors, _TELLING_WORDS)
+    neighbours = nearest(telling, telling, _NEIGHBOURS + 1, close=0.1)
     graph = sparse.block_array([[neighbours + neighbours.T, 2 * best], [2 * best.T, None]], format="csr")
     order = _family_order(graph)
 

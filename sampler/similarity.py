@@ -1,12 +1,15 @@
 """Cheap lexical look-ups, which decide what the sampler compares but never what it concludes."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from scipy import sparse
 
 from storyweave.sampler.rows import keep_largest, keep_values, row_numbers, with_values
 
 _POSTINGS = 12  # targets that one word can point to, which bounds a query's work
-_QUERIES_AT_ONCE = 2048
+_QUERIES_AT_ONCE = 1024
 
 
 def unit_rows(counts: sparse.csr_array, rarities: np.ndarray) -> sparse.csr_array:
@@ -26,12 +29,18 @@ def nearest(
     asked = np.zeros(queries.shape[1], bool)
     asked[queries.indices] = True
     index = keep_largest(keep_values(targets, asked[targets.indices]).T.tocsr(), _POSTINGS)
-    parts = []
-    for start in range(0, max(queries.shape[0], 1), _QUERIES_AT_ONCE):
-        products = queries[start : start + _QUERIES_AT_ONCE] @ index
+
+    def closest(some: sparse.csr_array) -> sparse.csr_array:
+        products = some @ index
         lengths = np.diff(products.indptr)
         if products.nnz:
             best = np.maximum.reduceat(products.data, products.indptr[:-1][lengths > 0])
             products = keep_values(products, products.data >= close * np.repeat(best, lengths[lengths > 0]))
-        parts.append(keep_largest(products, count))
-    return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
+        return keep_largest(products, count)
+
+    if queries.shape[0] <= _QUERIES_AT_ONCE:
+        return closest(queries)
+    starts = range(0, queries.shape[0], _QUERIES_AT_ONCE)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:  # SciPy's product releases the GIL
+        parts = pool.map(lambda start: closest(queries[start : start + _QUERIES_AT_ONCE]), starts)
+        return sparse.vstack(list(parts), format="csr")
