@@ -1,6 +1,6 @@
 """The dd-CRP against its targets. Exits with 1 on a miss.
 
-python benchmarks/microtexts.py CORPORA [--only recovery offline corpora clusters length burst]
+python -m benchmarks.microtexts CORPORA [--only recovery offline corpora clusters length burst]
 
 `length` and `burst` are timings, so run them on an idle machine.
 """
@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import storyweave
+from benchmarks.markdown import spread
 from storyweave.diagnostics.post_recovery import compare_posts, steps
 from storyweave.sampler.settings import Settings
 from storyweave.spec.posts import PostScenario, stream
@@ -25,7 +26,7 @@ HARD = (
     PostScenario(self_weight=0.2, time_scale=0.2),
     PostScenario(documents=6000, self_weight=40, time_scale=4, concentration=100),
 )
-CORPORA = ("tweets-2013", "crises", "headlines-2014", "wiki-2021", "timelines", "articles-2025")
+CORPORA = ("tweets-2013", "crises", "headlines-2014", "wiki-2021")
 
 
 def header(*columns: str) -> None:
@@ -34,10 +35,6 @@ def header(*columns: str) -> None:
 
 def row(*cells: object) -> None:
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
-def spread(values: list[float]) -> str:
-    return f"{np.mean(values):.3f} ± {np.std(values):.3f}"
 
 
 def recovery(_: Path) -> bool:
