@@ -4,6 +4,7 @@ import atexit
 import socket
 from ipaddress import ip_address
 from threading import Thread
+from typing import Any
 
 import jax
 import numpy as np
@@ -44,6 +45,7 @@ class Network:
                 f"The {processes} processes did not all reach {coordinator} in {wait} s. Start one for each "
                 f"--process from 0 to {processes - 1}, or give a longer --wait."
             )
+        _check_count(processes, process)
         mesh = Mesh(_connected_devices(own_host), ("processes",))
         (self._device,) = mesh.local_devices
         self._sharded = NamedSharding(mesh, PartitionSpec("processes"))
@@ -63,6 +65,15 @@ class Network:
             return np.asarray(self._replicate(rows).addressable_data(0))
         except (jax.errors.JaxRuntimeError, ValueError) as error:
             raise ContactError(f"Lost contact with another process. See its output. ({error})") from None
+
+
+def _check_count(processes: int, process: int) -> None:
+    """JAX lets in a process with another count, which then waits for devices that do not exist."""
+    client: Any = distributed.global_state.client
+    client.key_value_set(f"counts/{process}", str(processes))
+    client.wait_at_barrier("counted", 1000 * _GRACE_SECONDS)
+    if len(counts := sorted({count for _, count in client.key_value_dir_get("counts")})) > 1:
+        raise InputError(f"The processes disagree about --processes: {' or '.join(counts)}.")
 
 
 def _connected_devices(own_host: str) -> np.ndarray:

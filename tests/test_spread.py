@@ -33,11 +33,11 @@ def start(coordinator, tmp_path):
     """Starts one of two processes, in a folder of its own."""
     with ExitStack() as started:
 
-        def start(process, *arguments, prelude=""):
+        def start(process, *arguments, prelude="", processes=2):
             (folder := tmp_path / str(process)).mkdir()
             script = f"import sys; sys.path.append({str(Path(__file__).parent)!r})\n{prelude}\n"
             script += "from storyweave.cli import main; sys.exit(main())"
-            team = "--coordinator", coordinator, "--processes", 2, "--process", process
+            team = "--coordinator", coordinator, "--processes", processes, "--process", process
             line = [sys.executable, "-c", script, *map(str, (*arguments, *team))]
             pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
             child = started.enter_context(subprocess.Popen(line, cwd=folder, text=True, **pipes))
@@ -103,6 +103,14 @@ def test_processes_with_other_input_both_say_so(start, tmp_path):
         assert status == 1
         assert "disagree about the input or the options" in errors
     assert not (tmp_path / "0/run/run.sqlite").exists()
+
+
+def test_processes_with_other_counts_both_say_so(start):
+    for status, _, errors in map(
+        ended, [start(0, "diagnose", "run"), start(1, "diagnose", "run", processes=3)]
+    ):
+        assert status == 1
+        assert "disagree about --processes: 2 or 3" in errors
 
 
 def test_one_process_passes_its_error_on(start):
