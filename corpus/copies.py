@@ -89,7 +89,11 @@ def _normalised(documents: pl.DataFrame) -> list[list[bytes]]:
     text = pl.col("title", "text").fill_null("").str.to_lowercase()
     text = text.str.replace(_HALF_LINK, "$1").str.replace_all(f"{_LINK}|{_CREDIT}", " ")
     # 1.5 is not 15, and -5 is not 5. These two symbols outlast the punctuation.
-    text = text.str.replace_all(r"([0-9])[.,:/–-]([0-9])", "$1∙$2").str.replace_all(r"(?:^| )-([0-9])", "−$1")
+    for _ in range(2):  # the separators of 1.2.3 share a digit
+        text = text.str.replace_all(r"([0-9])[.,:/– -]([0-9])", "$1∙$2")
+    text = text.str.replace_all(r"""(?:^|[ (\["':])-([0-9])""", "−$1").str.replace_all(
+        r"(?:^| )\.([0-9])", "∙$1"
+    )
     text = text.str.replace_many([" "], [""]).str.replace_all(r"[\p{P}\p{Z}\p{C}]+", "")
     return [column.to_list() for column in documents.select(text.cast(pl.Binary))]
 

@@ -77,15 +77,17 @@ def _with_one_for_each_document(
     counts = keep_largest(counts, WORDS, counts.data * batch.rarities[counts.indices])
     is_name = batch.totals.word_channels[counts.indices] != KEYWORDS
     words = unit_rows(with_values(counts, np.where(is_name, _NAME_WEIGHT, 1.0)), np.sqrt(batch.rarities))
+    if times is not None:
+        hours = times / 3600
+    else:  # as late as the latest incident
+        hours = np.full(len(stories), (earlier.hours / earlier.documents).max() if len(earlier) else 0.0)
     fresh = Incidents(
         words=words,
         documents=np.ones(len(stories)),
         numbers=births + np.arange(len(stories)),
         first_epochs=np.full(len(stories), batch.epoch),
         last_epochs=np.full(len(stories), batch.epoch),
-        hours=np.full(len(stories), (earlier.hours / earlier.documents).max(initial=0.0))
-        if times is None
-        else times / 3600,
+        hours=hours,
         stories=stories,
         shortness=np.log(np.clip(np.diff(words.indptr), 1, 12) / 12),
     )

@@ -84,7 +84,9 @@ def merge_scores(
     placed = np.minimum(storylines.lengths[:, LOCATIONS], sizes)
     same = np.bincount(pairs, both.data * (totals.word_channels[both.indices] == LOCATIONS), len(smaller))
     elsewhere = np.maximum(placed[smaller] * placed[larger] - same, 0) / (sizes[smaller] * sizes[larger])
-    apart = rule.elsewhere * elsewhere + rule.gap * np.log1p(np.abs(last[smaller] - last[larger]))
+    # The terms for places and length offset the embeddings, which overrate like wording and long texts.
+    offsets = totals.embedded > 0
+    apart = offsets * rule.elsewhere * elsewhere + rule.gap * np.log1p(np.abs(last[smaller] - last[larger]))
 
     # Only once the smaller has ended: until then it may be the start of the next large story.
     dominance = (batch.epoch - last[smaller] >= QUIET) * storylines.prominence[larger] / sizes[larger]
@@ -96,7 +98,7 @@ def merge_scores(
         + rule.meaning * (words + embedded * totals.vector_trust() * (meaning - words))
         + rule.smallness / np.sqrt(sizes[smaller])
         + rule.both_small / np.sqrt(sizes[larger])
-        + rule.length * np.log(tokens / sizes[smaller] / _POST_LENGTH + 0.1)
+        + offsets * rule.length * np.log(tokens / sizes[smaller] / _POST_LENGTH + 0.1)
         + apart * (1 - dominance)
         + rule.side_story * _side_story(dominance, words, tokens)
     )

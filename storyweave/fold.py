@@ -70,7 +70,10 @@ def fold(db: sqlite3.Connection, config: Config, state: State) -> Iterator[Step]
 
 
 def guess(documents: pl.DataFrame, config: Config, state: State) -> pl.DataFrame:
-    """Each document's number at each level, or -1 for a new one, and its `probability`, whatever its date."""
+    """Each document's number at each level, or -1 for a new one, and its `probability`.
+
+    Only the incident depends on its date.
+    """
     numbers, probabilities = np.full((len(LEVELS), len(documents)), -1), np.ones(len(documents))
     epoch = state.memory_epoch + 1
     sizes = pl.sum_horizontal(
@@ -81,6 +84,8 @@ def guess(documents: pl.DataFrame, config: Config, state: State) -> pl.DataFrame
         chunk = documents[rows].select("title", "text", *CHANNELS, "embedding", epoch=pl.lit(epoch, pl.Int64))
         bags, _ = _prepare(with_plain_lists(chunk), state.lexicon, config)
         stories, probabilities[rows] = config.model.assign(state.memory, epoch, bags, config.settings)
+        if config.epochs.batch_size is None and not documents["date"].has_nulls():
+            bags = replace(bags, times=_seconds(documents[rows], config))
         found = levels.assign(state.levels, state.memory, epoch, bags, stories, config.settings)
         numbers[:, rows] = [found[level] for level in LEVELS]
     return pl.DataFrame(dict(zip(LEVELS, numbers, strict=True)) | {"probability": probabilities})

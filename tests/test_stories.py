@@ -121,3 +121,13 @@ def test_earlier_mentions_weigh_more_and_each_document_keeps_its_total():
         lead_weights(documents, "locations"), [18 / 11, 9 / 11, 6 / 11, 1, 4 / 3, 2 / 3]
     )
     assert 1 < lead_weights(documents, "keywords")[0] < 1.1
+
+
+@pytest.mark.parametrize("year", [2024, 1962])
+def test_a_document_joins_an_incident_only_near_its_own_date(year):
+    opening = "Dockers in Hamburg vote to strike over port wages"
+    posts = [f"{opening} after union talks fail", f"{opening} as employers walk out"]
+    run = storyweave.fit(pl.DataFrame({"date": f"{year}-06-22T10:00Z", "text": posts}))
+    text = "Hamburg dockers vote to strike over port wages, leaving cranes idle"
+    found = run.assign(pl.DataFrame({"date": [f"{year}-06-22T11:00Z", f"{year - 3}-01-01"], "text": text}))
+    assert found["incident"].to_list() == [run.assignments["incident"].unique().item(), None]
