@@ -11,6 +11,7 @@ from storyweave.sampler.batch import Batch
 from storyweave.sampler.incidents import Incidents
 from storyweave.sampler.result import EpochResult
 from storyweave.sampler.settings import Settings
+from storyweave.sampler.settling import adopted
 from storyweave.sampler.tables import Storylines, Totals
 from storyweave.sampler.themes import Themes
 
@@ -66,8 +67,9 @@ def step(
 def assign(
     levels: Levels, memory: Memory, epoch: int, bags: Bags, stories: np.ndarray, settings: Settings
 ) -> dict[str, np.ndarray]:
-    """Each document's number at each level, or -1 for a new one, given the story that it would join."""
+    """Each document's number at each level, or -1 for a new one, given the story that the model gives it."""
     batch = Batch(memory.totals.widened(bags), epoch, bags, settings)
+    stories = adopted(batch, memory.storylines, stories)
     return {
         "incident": incidents.likeliest(levels.incidents, batch, stories),
         "story": stories,

@@ -1,15 +1,18 @@
 """An epoch's births and merges, applied to the storylines that came before it."""
 
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from storyweave.sampler.agglomeration import recorded_merges
+from storyweave.sampler.agglomeration import best_larger_partners, near_pairs, recorded_merges
 from storyweave.sampler.batch import Batch
-from storyweave.sampler.merges import QUIET, find_merges
+from storyweave.sampler.merges import QUIET, find_merges, merge_scores
 from storyweave.sampler.placement import Placement
 from storyweave.sampler.rows import row_numbers
-from storyweave.sampler.signatures import with_documents
+from storyweave.sampler.signatures import remembered, with_documents
+from storyweave.sampler.similarity import unit_rows
 from storyweave.sampler.tables import NEVER, Storylines
 
 _REVIEW_GROWTH = 1.3
@@ -30,8 +33,7 @@ def settle(
 ) -> Settled:
     """`inherited` gives the position in `earlier` of each inherited storyline of `placement`."""
     old, born = len(earlier), np.arange(placement.probabilities.shape[1] - len(inherited))
-    shape = batch.settings.history, batch.counts.shape[1], len(batch.totals.vectors)
-    storylines = earlier + Storylines.born(births + born, *shape)
+    storylines = earlier + _born(births + born, batch)
     positions = np.append(inherited, old + born)
     owners = positions[placement.storylines]
     grown = with_documents(storylines, owners, batch)
@@ -55,6 +57,24 @@ def settle(
     agreeing = positions[chances.indices] == owners[rows]
     probabilities = np.bincount(rows, chances.data * agreeing, len(owners)).clip(0, 1)
     return Settled(storylines, grown, groups[:old], owners, probabilities, merges, births + len(born))
+
+
+def adopted(batch: Batch, earlier: Storylines, numbers: np.ndarray) -> np.ndarray:
+    """Documents' storyline `numbers`, each -1 replaced where the merge rule would join the document."""
+    earlier = remembered(earlier, batch.epoch, batch.totals, batch.settings)
+    alone = np.flatnonzero(numbers < 0)
+    if batch.settings.paper or not len(earlier) or not len(alone):
+        return numbers
+    batch, rows = replace(batch, bags=batch.bags[alone]), len(earlier) + np.arange(len(alone))
+    both = with_documents(earlier + _born(numbers[alone], batch), rows, batch)
+    pairs = near_pairs(unit_rows(both.words, batch.rarities), rows, among=len(earlier))
+    numbers = numbers.copy()
+    numbers[alone] = both.numbers[best_larger_partners(both, pairs, partial(merge_scores, batch=batch))[rows]]
+    return numbers
+
+
+def _born(numbers: np.ndarray, batch: Batch) -> Storylines:
+    return Storylines.born(numbers, batch.settings.history, batch.counts.shape[1], len(batch.totals.vectors))
 
 
 def _asking(storylines: Storylines, previous_epoch: int, batch: Batch) -> np.ndarray:

@@ -5,11 +5,12 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
+from runs import EXAMPLE
 
 import storyweave
 from storyweave.corpus.salience import lead_weights
 from storyweave.diagnostics.scores import score
-from storyweave.sampler import merges, themes
+from storyweave.sampler import d2sem, merges, themes
 
 START = datetime(2024, 3, 1, tzinfo=UTC)
 COUNTRIES = ["Peru", "Kenya", "Nepal", "Norway", "Canada", "Vietnam", "Poland", "Morocco"]
@@ -129,5 +130,19 @@ def test_a_document_joins_an_incident_only_near_its_own_date(year):
     posts = [f"{opening} after union talks fail", f"{opening} as employers walk out"]
     run = storyweave.fit(pl.DataFrame({"date": f"{year}-06-22T10:00Z", "text": posts}))
     text = "Hamburg dockers vote to strike over port wages, leaving cranes idle"
-    found = run.assign(pl.DataFrame({"date": [f"{year}-06-22T11:00Z", f"{year - 3}-01-01"], "text": text}))
-    assert found["incident"].to_list() == [run.assignments["incident"].unique().item(), None]
+    near, far = (
+        run.assign(pl.DataFrame({"date": f"{y}-06-22T11:00Z", "text": text})) for y in (year, year - 3)
+    )
+    assert near["incident"].item() == run.assignments["incident"].unique().item()
+    assert far["incident"].item() is None
+
+
+def test_assign_applies_the_merge_rule(monkeypatch):
+    run = storyweave.fit(EXAMPLE)
+    texts = [
+        "Northsound Ferries strike: crews in Port Averly reject pay offer",
+        words("unheard of", 10, np.random.default_rng(0)),
+    ]
+    monkeypatch.setattr(d2sem, "assign", lambda *_: (np.array([-1, -1]), np.ones(2)))
+    found = run.assign(pl.DataFrame({"date": "2025-03-17", "text": texts}))
+    assert found["story"].to_list() == [run.assignments["story"][0], None]
