@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 def spread(values: ArrayLike) -> str:
     """The mean, and the standard deviation if there are several."""
-    return f"{np.mean(values):.3f}" + (f" ± {np.std(values):.3f}" if np.size(values) > 1 else "")
+    return f"{np.mean(values):z.3f}" + (f" ± {np.std(values):.3f}" if np.size(values) > 1 else "")
 
 
 def print_table(header: list[str], rows: Iterable[list[str]]) -> None:
