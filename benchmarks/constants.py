@@ -61,7 +61,7 @@ def main() -> None:
     def f1(name: str, draw: int, seed: int) -> float:
         gold = np.array([row.get("story") or "" for row in read_rows(runs[name].path)])
         with drawn(draw):
-            found = runs[name]._infer(Settings(seed=seed), predicting=False)["story"]
+            found = runs[name].infer(Settings(seed=seed), predicting=False)["story"]
         return score(gold[gold != ""], found[gold != ""]).bcubed_f1
 
     table = np.array([[f1(name, draw, 0) for name in SCORED] for draw in range(arguments.draws)])

@@ -61,7 +61,7 @@ class Step(NamedTuple):
 def fold(db: sqlite3.Connection, config: Config, state: State) -> Iterator[Step]:
     """Infer the epochs of `config.stream` after `state`. Nothing is written."""
     memory, known, settings = state.memory, state.levels, config.settings
-    for own, ahead in _windows(_prepared(db, config, state), config.lag):
+    for own, ahead in _windows(prepared_epochs(db, config, state), config.lag):
         later = [[(each.epoch, each.bags) for each in ahead]] if config.lag else []
         after, result = config.model.step(memory, own.epoch, own.bags, settings, *later)
         known, placed = levels.step(known, after, own.epoch, own.bags, result, settings)
@@ -91,7 +91,7 @@ def guess(documents: pl.DataFrame, config: Config, state: State) -> pl.DataFrame
     return pl.DataFrame(dict(zip(LEVELS, numbers, strict=True)) | {"probability": probabilities})
 
 
-def _prepared(db: sqlite3.Connection, config: Config, state: State) -> Iterator[Prepared]:
+def prepared_epochs(db: sqlite3.Connection, config: Config, state: State) -> Iterator[Prepared]:
     epochs, sizes = epoch_sizes(db, config.stream, after=state.lexicon_epoch)
     latest = scalar(db, "SELECT max(epoch) FROM documents WHERE stream = ? AND late = 0", config.stream)
     # An open epoch may be inferred again, so the state is needed as it stood before each.

@@ -20,7 +20,7 @@ from storyweave.devices import start_jax
 from storyweave.diagnostics.recovery import final_numbers
 from storyweave.documents import BEGINNING
 from storyweave.fitting import store_documents
-from storyweave.fold import Prepared, _prepared
+from storyweave.fold import Prepared, prepared_epochs
 from storyweave.sampler import d2sem
 from storyweave.sampler.opening import Opening
 from storyweave.sampler.settings import Settings
@@ -41,9 +41,9 @@ class Runs:
     def get(self, settings: Settings, predicting: bool = False) -> np.ndarray:
         """A record for each row of the corpus. The `FIELDS` of prediction are 0 unless it is asked for."""
         key = (*astuple(settings), self.batch_size, predicting)
-        return self._cache.get("run", lambda *_: self._infer(settings, predicting), *key)
+        return self._cache.get("run", lambda *_: self.infer(settings, predicting), *key)
 
-    def _infer(self, settings: Settings, predicting: bool) -> np.ndarray:
+    def infer(self, settings: Settings, predicting: bool) -> np.ndarray:
         start_jax(settings.device)
         epochs, originals, prepared = self._inputs(settings.paper, settings.history)
         rows, memory, merges = np.zeros(len(epochs), _ROW), d2sem.Memory.empty(settings), []
@@ -75,7 +75,7 @@ class Runs:
             epochs, originals = np.transpose(db.execute(query).fetchall())
             # M decides which documents are copies, and so can change the bags.
             if (key := (paper, originals.tobytes())) not in self._epochs:
-                self._epochs[key] = list(_prepared(db, config, State.empty(config)))
+                self._epochs[key] = list(prepared_epochs(db, config, State.empty(config)))
         return epochs, originals, self._epochs[key]
 
 
