@@ -232,7 +232,7 @@ def test_the_levels_lead_to_each_other(visit, tmp_path):
     expect(page.locator("li.lane")).to_have_count(len(incidents))
 
     run = storyweave.fit(EXAMPLE, tmp_path / "stories")
-    story, incident = run.assignments.filter(incident=incidents[0]).select("story", "incident").row(0)
+    story, incident, _ = run.assignments.group_by("story", "incident").len().sort("len", "incident").row(-1)
     visit(run, f"storyline={story}").locator(f"aside a[href$='part={incident}']").click()
     expect(page.get_by_text("show all")).to_be_visible()
     page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
