@@ -11,7 +11,7 @@ from jax import Array
 from numpyro import distributions
 
 from storyweave.corpus.bags import CHANNELS, KEYWORDS
-from storyweave.spec.distributions import DirichletCategorical, Restaurant, around_centres
+from storyweave.spec.distributions import AroundCentres, DirichletCategorical, Restaurant
 
 
 class Past(NamedTuple):
@@ -95,5 +95,5 @@ def sample_embeddings(embeddings: tuple[Embeddings, ...], storylines: Array) -> 
         precisions = jnp.append(prior.precisions, jnp.full(documents, prior.newborn_precision))
         with numpyro.handlers.scale(scale=prior.power):
             numpyro.sample(
-                f"embeddings_{number}", around_centres(means, precisions, storylines[prior.documents])
+                f"embeddings_{number}", AroundCentres(means, precisions, storylines[prior.documents])
             )

@@ -81,7 +81,28 @@ class Restaurant(distributions.Distribution):
         return jax.lax.scan(seat, self._no_sizes(), value)[1].sum()
 
 
-def around_centres(means: Array, precisions: Array, groups: Array) -> distributions.Distribution:
-    """[dimensions, outcomes]: each group draws a Normal centre, and each outcome adds unit Normal noise."""
-    shared = (groups[:, None] == groups) / precisions[groups]
-    return distributions.MultivariateNormal(means[groups].T, jnp.eye(groups.size) + shared).to_event(1)
+class AroundCentres(distributions.Distribution):
+    """[dimensions, outcomes]: each group draws a Normal centre, and each outcome adds unit Normal noise.
+
+    Not a `MultivariateNormal`: two of JAX's batched LAPACK calls at once can deadlock on two cores.
+    """
+
+    pytree_data_fields = ("means", "precisions", "groups")
+    support = distributions.constraints.real_matrix
+
+    def __init__(self, means: Array, precisions: Array, groups: Array) -> None:
+        self.means, self.precisions = means, precisions  # [groups, dimensions] and [groups], of the centres
+        self.groups = groups  # [outcomes]
+        super().__init__(event_shape=(means.shape[1], groups.size), validate_args=False)
+
+    def sample(self, key: Array, sample_shape: tuple[int, ...] = ()) -> Array:
+        centre_key, outcome_key = jax.random.split(key)
+        centres = distributions.Normal(self.means.T, self.precisions**-0.5).sample(centre_key, sample_shape)
+        return distributions.Normal(centres[..., self.groups]).sample(outcome_key)
+
+    def log_prob(self, value: Array) -> Array:
+        residuals = value.T - self.means[self.groups]
+        sums = jnp.zeros(self.means.shape).at[self.groups].add(residuals)
+        after = self.precisions.at[self.groups].add(1.0)
+        shared = sums**2 / after[:, None] + jnp.log(self.precisions / after)[:, None]
+        return distributions.Normal().log_prob(residuals).sum() + shared.sum() / 2
