@@ -8,16 +8,17 @@ MAX_CHARACTERS = 200
 _WORDS_PER_LIST = 4
 _LINK = r"(?:https?://|pic\.twitter\.com/)[!-~]*"
 # Whom a post quotes, answers or credits. Inside a sentence, a handle stands for a name and stays.
-_ADDRESSEES = r"^(?:\s*(?:RT\s+@\w+\s*:?|@\w+\s*:))+|(?:\s+(?:via\s+)?@\w+){2,}\s*$|\s+via\s+@\w+[\s:.]*$"
+_ADDRESSEES = (
+    r"^(?:\s*(?:RT\s+@\w+\s*:?|@\w+\s*:))+|(?:\s+(?:via\s+)?@\w+){2,}\s*$|\s+via\s+@\w+[\s:.]*$|:\s+@\w+\s*$"
+)
+_QUOTED = r'(["“])\s*(?:RT\s+)?@\w+\s*:\s*'
 _ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'"}
 
 
 def headline() -> pl.Expr:
     """The title, or else the start of the text, or else the first words of the document's own lists."""
-    lists = (
-        pl.col(name).list.head(_WORDS_PER_LIST).cast(pl.List(pl.String)).list.join(", ") for name in CHANNELS
-    )
-    words = pl.concat_str([words.replace("", None) for words in lists], separator=", ", ignore_nulls=True)
+    firsts = pl.col(CHANNELS).list.head(_WORDS_PER_LIST).cast(pl.List(pl.String)).fill_null([])
+    words = pl.concat_list(firsts).list.unique(maintain_order=True).list.join(", ")
     written = pl.coalesce("title", "text", words.replace("", None)).str.head(3 * MAX_CHARACTERS)
     line = pl.coalesce(_tidied(written).replace("", None), written).str.replace_all(r"\s{2,}|\n", " ")
     start = line.str.head(MAX_CHARACTERS).str.replace(r"\s+\S{0,30}$", "") + "…"
@@ -25,5 +26,6 @@ def headline() -> pl.Expr:
 
 
 def _tidied(text: pl.Expr) -> pl.Expr:
-    bare = text.str.replace_all(_LINK, "").str.replace_all(_ADDRESSEES, "").str.replace_many(_ENTITIES)
+    bare = text.str.replace_all(_LINK, "").str.replace_many(_ENTITIES)
+    bare = bare.str.replace(_QUOTED, "$1").str.replace_all(_ADDRESSEES, "")
     return bare.str.replace_all(r"^\s+|[\s:|]+$|\s+[-–—]\s*$", "")

@@ -8,50 +8,67 @@ from storyweave.corpus.read import read_documents
 from storyweave.report.events import describe_events, typicality
 from storyweave.report.headlines import headline
 
-LABELS = pl.Series(["vote", "ferry", "strike", "ada", "Ada Li"])
-COUNTS = np.array([[1, 0, 0, 0, 0], [1, 1, 1, 1, 1], [1, 1, 0, 0, 0], [0, 0, 0, 0, 0]])
+
+def describe(*documents, events=None, titled=None, salience=None, common=()):
+    """Each document is a list of words. A capital makes one a person, and `@` before it a place."""
+    labels = list(dict.fromkeys(word for words in documents for word in words))
+    counts = np.array([[words.count(label) for label in labels] for words in documents])
+    channels = np.int8([0 if label[0] == "@" else 1 if label[0].isupper() else 3 for label in labels])
+    weights = salience and sparse.csr_array(counts * [salience.get(label, 1) for label in labels])
+    bags = Bags(sparse.csr_array(counts), channels, salience=weights)
+    corpus_counts = counts.sum(axis=0) + [1000 * (label in common) for label in labels]
+    given = bags, np.array(events or [0] * len(bags)), None, corpus_counts
+    typical = typicality(*given, np.array(titled or [True] * len(bags)))
+    return describe_events(*given, pl.Series(labels).str.strip_prefix("@"), typical)
 
 
-def describe(titled, labels=LABELS):
-    bags = Bags(sparse.csr_array(COUNTS), np.int8([3, 3, 3, 3, 1]))
-    topical = sparse.csr_array(np.array([COUNTS[:3].sum(axis=0), COUNTS[3]]))
-    corpus_counts = np.array([1000, 2, 1, 1, 1])
-    given = bags, np.array([0, 0, 0, 1]), topical, corpus_counts
-    return describe_events(*given, labels, typicality(*given, np.array(titled)))
-
-
-def test_words_that_are_rare_elsewhere_come_first_and_names_are_not_repeated():
-    full, empty = describe([True] * 4)
-    assert (full.words["keywords"], full.words["persons"]) == (["ferry", "strike", "vote"], ["Ada Li"])
-    assert (full.documents, full.representative, empty.documents, empty.representative) == (3, 1, 1, 3)
+def test_words_that_are_rare_elsewhere_or_early_in_the_text_come_first():
+    documents = ["vote", "strike"], ["vote", "strike", "ferry"], ["vote"], []
+    full, empty = describe(*documents, events=[0, 0, 0, 1], common=["vote"])
+    assert full.words["keywords"] == ["strike", "ferry", "vote"]
+    assert (full.documents, empty.documents, empty.representative, empty.words["keywords"]) == (3, 1, 3, [])
+    (event,) = describe(["zealous", "ferry"], salience={"ferry": 3})
+    assert event.words["keywords"] == ["ferry", "zealous"]
 
 
 def test_fillers_numbers_and_credits_are_not_shown_unless_numbers_are_all_there_is():
-    def words(*labels):
-        return describe([True] * 4, pl.Series(labels))[0].words
-
-    shown = words("say", "ferry", "1,200", "thereby", "Reuters")
-    assert (shown["keywords"], shown["persons"]) == (["ferry"], [])
-    assert words("ferry", "ada li", "li", "ada", "Ada Li")["keywords"] == ["ferry"]
-    assert set(words("1", "2", "3", "4", "Ada Li")["keywords"]) == {"1", "2", "3", "4"}
+    (event,) = describe(["say", "ferry", "1,200", "Reuters", "Ada Li Ada LiFerries"])
+    assert (event.words["keywords"], event.words["persons"]) == (["ferry"], [])
+    assert describe(["1", "2", "Ada Li"])[0].words["keywords"] == ["1", "2"]
 
 
-def test_the_representative_has_a_title_if_any_has():
-    assert describe([True, False, True, True])[0].representative == 2
+def test_nothing_is_shown_twice():
+    (event,) = describe(
+        ["Ada Sands", "Sands", "@Port Vale", "Port Vale", "ada", "sand", "port vale", "ferry"]
+    )
+    assert list(event.words.values()) == [["Port Vale"], ["Ada Sands"], [], ["ferry"]]
+
+
+def test_names_from_chatter_and_from_title_case_are_not_shown():
+    plain, titled = ["Ada Li", "ferry", "sink"], ["Ferry Sinks", "ferry", "sink"]
+    (event,) = describe(*[plain] * 5, *[titled] * 3, ["Bo Chen", "ferry", "omg"])
+    assert (event.words["persons"], event.words["keywords"]) == (["Ada Li"], ["ferry", "sink"])
+
+
+def test_the_representative_says_once_what_the_others_say_and_has_a_title_if_any_has():
+    core = ["ferry", "strike", "port", "crew", "pay"]
+    posts = [*core, "win", "free", "prize", "now"], core * 2, core, core[:2]
+    assert describe(*posts)[0].representative == 2
+    assert describe(*posts, titled=[False, False, False, True])[0].representative == 3
 
 
 def test_headlines():
     rows = [
         {"title": "Two\nlines", "text": "a"},
         {"text": "word " * 99},
-        {"keywords": ["a", "b"]},
+        {"keywords": ["a", "b", "a"], "persons": ["b"]},
         {"id": "1"},
     ]
     frame = read_documents(pl.DataFrame(rows)).frame
     assert frame.select(headline()).to_series().to_list() == [
         "Two lines",
         "word " * 39 + "word…",
-        "a, b",
+        "b, a",
         None,
     ]
 
@@ -61,6 +78,8 @@ def test_headlines():
     [
         ("RT @desk: Ferries  halted - http://example.org/a via @wire", "Ferries halted"),
         ("Pay &amp; hours: @guild walks out https://example.org @a @b", "Pay & hours: @guild walks out"),
+        ("“@desk: Ferries halted” https://example.org", "“Ferries halted”"),
+        ("Ferries halted: https://example.org @wire", "Ferries halted"),
         ("A word with @guild", "A word with @guild"),
         ("Ferries halted via @wire: https://example.org", "Ferries halted"),
         ("https://example.org/only", "https://example.org/only"),
