@@ -12,8 +12,9 @@ from storyweave.tables import Tables
 def evaluate(tables: Tables, labels: pl.DataFrame, level: str) -> dict[str, float]:
     """Each score's mean over the groups in which it is defined, and the counts."""
     placed = tables.placed
-    shown = pl.col("id").is_in(tables.representatives(level)["id"].implode())
-    both = placed.join(labels, on="id", maintain_order="left").with_columns(shown=shown)
+    both = placed.join(labels, on="id", maintain_order="left")
+    if "timeline" in tables.exported:
+        both = both.with_columns(shown=pl.col("id").is_in(tables.representatives(level)["id"].implode()))
     if both.is_empty():
         raise InputError(f"None of the {len(labels):,} labelled ids is in the run.")
     if any(both["label"].equals(both[own]) for own in LEVELS):
@@ -32,5 +33,5 @@ def _scores(rows: pl.DataFrame, level: str) -> dict[str, float]:
     return (
         score(gold, predicted)._asdict()
         | score_storylines(gold, predicted, rows["epoch_number"].to_numpy())._asdict()
-        | score_timeline(gold, rows["shown"].to_numpy())._asdict()
+        | (score_timeline(gold, rows["shown"].to_numpy())._asdict() if "shown" in rows.columns else {})
     )

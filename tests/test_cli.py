@@ -29,7 +29,8 @@ def test_a_day_at_the_command_line(say, tmp_path):
     assert not list(run.glob("*.csv"))
     assert "1 new, 1 growing, 0 revived, 0 merged, 0 ended" in say("update", run, new)
     assert json.loads(say("update", run, new, "--json"))["resent"] == 6
-    assert "B-cubed F1                1.000" in say("evaluate", run, "--gold", old, new)
+    scores = say("evaluate", run, "--gold", old, new)
+    assert "B-cubed F1                1.000" in scores and "Timeline" not in scores
     say("export", run, "--format", "parquet,json")
     assert pl.read_parquet(run / "dependencies.parquet")["lag"].max() == 3
 

@@ -49,7 +49,7 @@ def test_each_group_has_its_own_clock_and_an_update_leaves_the_others(monkeypatc
 
 def test_groups_are_scored_apart():
     big, small = feed("big", {"strike": [0]}, per_day=8), feed("small", {"strike": [0], "flood": [0]})
-    run = storyweave.fit([big, small], group_by="feed")
+    run = storyweave.fit([big, small], model="ddcrp", group_by="feed")
     scores = run.evaluate(pl.concat([big, small]).with_columns(story=pl.lit("one")))
     assert (scores["groups"], scores["bcubed_recall"], scores["timeline_precision"]) == (2, 0.75, 0.75)
 

@@ -43,7 +43,8 @@ def run(folder: str, as_json: bool = False, **arguments: Any) -> None:
         print(json.dumps({key: None if isnan(value) else value for key, value in scores.items()}))
         return
     for key, name in _NAMES.items():
-        print(f"{name:<25}", "undefined" if isnan(scores[key]) else f"{scores[key]:.3f}")
+        if key in scores:
+            print(f"{name:<25}", "undefined" if isnan(scores[key]) else f"{scores[key]:.3f}")
     if "groups" in scores:
         print("Means over the groups with labels: {groups:,}.".format(**scores))
     print(
