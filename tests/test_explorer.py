@@ -15,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 from runs import EXAMPLE, START, files_in, retweeted, storyline_of, stream
 
 import storyweave
-from storyweave import exploring
+from storyweave import exploring, shown
 
 DAYS = {"strike": range(11), "trial": [0, 10], "flood": [2, 3], "comet": [10]}
 NEWS = pl.concat([stream(DAYS), stream({"violin": [5]}, per_day=1)]).with_columns(
@@ -233,7 +233,11 @@ def test_the_levels_lead_to_each_other(visit, tmp_path):
 
     run = storyweave.fit(EXAMPLE, tmp_path / "stories")
     story, incident, _ = run.assignments.group_by("story", "incident").len().sort("len", "incident").row(-1)
-    visit(run, f"storyline={story}").locator(f"aside a[href$='part={incident}']").click()
+    sizes = run.assignments.filter(story=story)["incident"].unique_counts()
+    parts = visit(run, f"storyline={story}").locator("aside section").first
+    expect(parts).to_contain_text(f"{len(sizes)} incidents, {(sizes == 1).sum()} of them with one document.")
+    expect(parts.locator("li")).to_have_count(int((sizes > 1).sum()))
+    parts.locator(f"a[href$='part={incident}']").click()
     expect(page.get_by_text("show all")).to_be_visible()
     page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
     expect(page.locator(".event h3, .documents li")).to_have_count(
@@ -245,7 +249,7 @@ def test_a_run_too_large_for_the_page_says_what_is_left_out(run, visit, tmp_path
     large = storyweave.Run(shutil.copytree(run.folder, tmp_path / "large"))
     monkeypatch.setattr(exploring, "DATA_BYTES", 20_000)
     monkeypatch.setattr(exploring, "PACKED_BYTES", 2000)
-    monkeypatch.setattr(exploring, "_MOST_CELLS", 1)
+    monkeypatch.setattr(shown, "_MOST_CELLS", 1)
     large.export()
     page = visit(large)
     data = page.locator("#data").text_content()

@@ -22,11 +22,17 @@ function strip(heights, tallest, colour) {
   return picture;
 }
 
+// A name of many of the largest storylines, such as the home country's, tells none apart.
+const largestWords = storylines.filter((storyline) => storyline.size > 1).slice(0, 200).map(wordsOf);
+const isEverywhere = (name) =>
+  largestWords.filter((words) => words.includes(name)).length > Math.max(5, largestWords.length / 5);
+
 // One name of each kind, if one headline in twenty bears it out, and then keywords.
 function leadingWords({ persons, locations, organizations, keywords, documents }) {
   const headlines = documents.slice(0, 200).map(searchable);
   const isBorneOut = (name) => 20 * headlines.filter(matcher(name.split(" ").at(-1))).length >= headlines.length;
-  const names = [persons, locations, organizations].flatMap((listed) => listed.find(isBorneOut) ?? []);
+  const isTelling = (name) => !isEverywhere(name) && isBorneOut(name);
+  const names = [persons, locations, organizations].flatMap((listed) => listed.find(isTelling) ?? []);
   return [...names, ...keywords.slice(0, 6 - names.length)].map(text);
 }
 

@@ -64,9 +64,9 @@ function largestChart(lanes, range, filters) {
 
 // The table `timeline`: the post that stands for each storyline.
 function postTimeline(lanes) {
-  const draw = ({ storyline }) =>
+  const draw = ({ storyline, colour }) =>
     h("li",
-      h("p.quiet", dotted(storyline.time && when(storyline.time), counted(storyline.size, "post"))),
+      h("p.quiet", colour && swatch(colour), dotted(storyline.time && when(storyline.time), counted(storyline.size, "post"))),
       h("a.stop", { href: address({ storyline: storyline.id }) }, text(storyline.headline)),
     );
   return paged("ol.timeline", lanes, draw, 100, (shown) => shown.sort((a, b) => a.storyline.turn - b.storyline.turn));

@@ -1,4 +1,5 @@
 const PLURALS = { incident: "incidents", story: "stories", theme: "themes" };
+const PARTS_SHOWN = 8;
 const levelNoun = (count, level) => `${number(count)} ${count === 1 ? level : PLURALS[level]}`;
 
 function wordList(item) {
@@ -82,14 +83,20 @@ function partSection(storyline, level, index) {
   const parts = storyline.parts.filter((part) => part.level === level);
   const count = storyline.part_counts[index];
   const isTimeline = about.model === "ddcrp" && level === "incident";
+  const noun = isTimeline ? "post" : "document";
   const draw = (part) =>
     h("li",
-      h("p.quiet", dotted(part.time && when(part.time), counted(part.size, isTimeline ? "post" : "document"))),
+      h("p.quiet", dotted(part.time && when(part.time), counted(part.size, noun))),
       link({ storyline: storyline.id, part: part.id }, text(part.headline)),
     );
+  const single = storyline.single_counts[index];
+  const singles = single === count ? `, ${count > 1 ? "each " : ""}` : `, ${number(single)} of them `;
   return section(isTimeline ? "Timeline of posts" : capitalised(PLURALS[level]),
-    h("p.quiet", `It holds ${levelNoun(count, level)}.`, count > 8 && " These are the largest."),
-    paged("ol.timeline", parts, draw, 8, inTimeOrder),
+    h("p.quiet",
+      `It holds ${levelNoun(count, level)}${single ? `${singles}with one ${noun}` : ""}.`,
+      parts.length && count > Math.min(parts.length, PARTS_SHOWN) && " The largest:",
+    ),
+    paged("ol.timeline", parts, draw, PARTS_SHOWN, inTimeOrder),
   );
 }
 
@@ -139,7 +146,7 @@ function showStoryline(filters) {
   const series = { label: "Documents", colour: COLOURS[0], counts: volume(storyline, range) };
   const copies = storyline.size - storyline.distinct;
   const aside = h("aside",
-    about.below.map((level, index) => partSection(storyline, level, index)).reverse(),
+    storyline.size > 1 && about.below.map((level, index) => partSection(storyline, level, index)).reverse(),
     about.above.map((level, index) => wholeSection(storyline, level, index)),
     mergeSection(storyline),
     weightSection(storyline),
