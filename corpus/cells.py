@@ -8,6 +8,7 @@ from datetime import date, time
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from storyweave.corpus.bags import CHANNELS
 from storyweave.corpus.columns import USUAL_NAMES
@@ -99,11 +100,22 @@ def _joined_words(value: Any) -> str | None:
         value = _split_words(text)
     if isinstance(value, dict):
         raise ValueError("an object where a list of words is expected")
-    words = list(filter(None, value)) if set(map(type, value)) == {str} else _as_words(value)
-    joined = WORD_BREAK.join(words)
-    if words and joined.count(WORD_BREAK) != len(words) - 1:
+    try:
+        words, joined = value, WORD_BREAK.join(value)
+    except TypeError:
+        words = None
+    if words is None or not all(words):
+        words = _as_words(value)
+        joined = WORD_BREAK.join(words)
+    if len(words) and joined.count(WORD_BREAK) != len(words) - 1:
         raise ValueError("a word contains the control character U+001F")
     return joined
+
+
+def split_lists() -> pl.Expr:
+    """The four columns of joined words, as lists."""
+    joined = pl.col(CHANNELS)
+    return pl.when(joined != "").then(joined.str.split(WORD_BREAK)).when(joined == "").then([])
 
 
 def _as_words(items: Any) -> list[str]:

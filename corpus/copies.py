@@ -1,14 +1,16 @@
 """Retweets and wire copies. Stored keys propose pairs, and their texts decide. docs/runs.md has the rule."""
 
 import re
+import unicodedata
 import zlib
-from collections import defaultdict
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from storyweave.corpus.bags import CHANNELS
+from storyweave.corpus.formats import BATCH_ROWS
 
 # Lengths are in bytes of normalised UTF-8, so that a Chinese character weighs as much as three letters.
 OPENING = 40  # the least that a cut-off text must keep
@@ -25,15 +27,20 @@ _LINK = r"(?:https?://|www\.|pic\.twitter\.com/)[!-~]*"
 _HALF_LINK = r"(?-u:\b)h(?:t(?:t(?:ps?:?/?)?)?)?\s*(…|\.\.\.)\s*$"
 _CREDIT = r"(?-u:\b)(?:rt|via)[\s\p{Cf}]*@[a-z0-9_]+"
 _CUT_OFF = rf"(?:…|\.\.\.)(?:[\s\p{{P}}]|{_LINK}|{_CREDIT})*$"
+# Punctuation, spaces and controls. Those in ASCII are too many for a regular expression to be quick.
+_ASCII_MARKS = bytes(code for code in range(128) if unicodedata.category(chr(code))[0] in "PZC")
+_OTHER_MARKS = r"[\p{P}\p{Z}\p{C}--\p{ASCII}]+"
 _TITLE_WORD = re.compile(r"[\u3040-\ud7ff]{2}|[^\s\u3040-\ud7ff]{4,6}")  # a pair of ideographs, or a stem
 
 
 class _Text(NamedTuple):
+    row: int
+    epoch: int
     whole: bytes
-    body: bytes
+    body_start: int
     title: str | None  # as written
     cut_off: bool
-    keys: list[int]
+    samples: frozenset[int]
 
 
 def copy_keys(documents: pl.DataFrame) -> pl.Series:
@@ -52,36 +59,60 @@ def share_a_key(keys: pl.Series, is_new: np.ndarray) -> np.ndarray:
     return np.bincount(rows, shared[key], len(keys)) > 0
 
 
-def find_originals(documents: pl.DataFrame, history: int) -> np.ndarray:
+def find_originals(
+    documents: pl.DataFrame,
+    history: int,
+    with_texts: Callable[[pl.DataFrame], pl.DataFrame] = pl.DataFrame.clone,
+) -> np.ndarray:
     """The row that each one copies, or -1. An original is never a copy, so differences cannot add up.
 
     The columns are `epoch`, `time` (any order within it), `id`, `title`, `text`, `copy_keys`, and `is_new`.
-    Rows that are not new are known originals.
+    Rows that are not new are known originals, and in no later epoch than any new one.
+    `with_texts` may add some of the columns, to a few epochs at a time, so that not all text is held at once.
     """
+    originals = np.full(len(documents), -1)
+    holders: dict[int, tuple[_Text, ...]] = {}  # the latest first
+    parts = (
+        documents.with_row_index("number")
+        .sort("epoch")
+        .with_columns(part=pl.col("epoch").rank("min") // BATCH_ROWS)
+    )
+    for part in parts.partition_by("part"):
+        horizon = part["epoch"][0] - history
+        holders = {key: texts for key, texts in holders.items() if texts[0].epoch >= horizon}
+        for text, keys, is_new in _in_order(with_texts(part)):
+            candidates = {
+                other.row: other
+                for key in (keys if is_new else ())
+                for other in holders.get(key, ())
+                if other.epoch >= text.epoch - history
+            }
+            originals[text.row] = next(
+                (row for row, other in candidates.items() if _is_copy(text, other)), -1
+            )
+            if originals[text.row] < 0:
+                for key in keys:
+                    holders[key] = (text, *holders.get(key, ())[: _CANDIDATES - 1])
+    return originals
+
+
+def _in_order(documents: pl.DataFrame) -> Iterator[tuple[_Text, list[int], bool]]:
+    """Each text, its keys and whether it is new. Of two with one date, the fuller is the original."""
     titles, bodies = _normalised(documents)
     wholes = [title + body for title, body in zip(titles, bodies, strict=True)]
     cut_off = documents.select(pl.coalesce("text", "title").str.to_lowercase().str.contains(_CUT_OFF))
-    keys = (np.frombuffer(own, _KEY).tolist() for own in documents["copy_keys"])
-    texts = list(map(_Text, wholes, bodies, documents["title"], cut_off.to_series(), keys))
-    # Of two with one date, the fuller is the original.
+    rows = documents.select("number", "epoch", "title", *cut_off, "copy_keys", "is_new").rows()
     order = documents.with_columns(length=pl.Series(map(len, wholes), dtype=pl.Int64)).select(
         pl.arg_sort_by("is_new", "epoch", "time", -pl.col("length"), "title", "text", "id")
     )
-    epochs, is_new = documents["epoch"].to_list(), documents["is_new"].to_list()
-    originals, holders = np.full(len(documents), -1), defaultdict[int, list[int]](list)
-    for row in order.to_series().to_list():
-        text = texts[row]
-        candidates = dict.fromkeys(
-            other
-            for key in (text.keys if is_new[row] else ())
-            for other in reversed(holders[key][-_CANDIDATES:])
-            if epochs[other] >= epochs[row] - history
+    for at in order.to_series().to_list():
+        row, epoch, title, is_cut_off, packed, is_new = rows[at]
+        keys = np.frombuffer(packed, _KEY).tolist()
+        yield (
+            _Text(row, epoch, wholes[at], len(titles[at]), title, is_cut_off, frozenset(keys[2:])),
+            keys,
+            is_new,
         )
-        originals[row] = next((other for other in candidates if _is_copy(text, texts[other])), -1)
-        if originals[row] < 0:
-            for key in text.keys:
-                holders[key].append(row)
-    return originals
 
 
 def _normalised(documents: pl.DataFrame) -> list[list[bytes]]:
@@ -94,8 +125,8 @@ def _normalised(documents: pl.DataFrame) -> list[list[bytes]]:
     text = text.str.replace_all(r"""(?:^|[ (\["':])-([0-9])""", "−$1").str.replace_all(
         r"(?:^| )\.([0-9])", "∙$1"
     )
-    text = text.str.replace_many([" "], [""]).str.replace_all(r"[\p{P}\p{Z}\p{C}]+", "")
-    return [column.to_list() for column in documents.select(text.cast(pl.Binary))]
+    columns = documents.select(text.str.replace_all(_OTHER_MARKS, "").cast(pl.Binary))
+    return [[each.translate(None, _ASCII_MARKS) for each in column.to_list()] for column in columns]
 
 
 def _keys(title: bytes, body: bytes) -> bytes | None:
@@ -117,10 +148,11 @@ def _is_copy(text: _Text, original: _Text) -> bool:
         return True
     if text.cut_off and len(text.whole) >= OPENING and original.whole.startswith(text.whole):
         return True
-    shorter, longer = sorted((text.body, original.body), key=len)
+    if len(text.samples & original.samples) < _SHARED_SAMPLES:
+        return False
+    shorter, longer = sorted((each.whole[each.body_start :] for each in (text, original)), key=len)
     return (
         len(shorter) >= max(LONG, LEAST_KEPT * len(longer))
-        and len(set(text.keys[2:]) & set(original.keys[2:])) >= _SHARED_SAMPLES
         and _lies_in(shorter, longer)
         and (text.title == original.title or all(_tells_of(t.title, shorter) for t in (text, original)))
     )

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from storyweave.corpus.bags import CHANNELS
-from storyweave.corpus.cells import VECTOR_TYPE, WORD_BREAK, cell_text
+from storyweave.corpus.cells import VECTOR_TYPE, cell_text, split_lists
 from storyweave.corpus.columns import USUAL_NAMES, Columns
 from storyweave.corpus.dates import DateOrderError, parse_dates
 from storyweave.corpus.errors import InputError
@@ -216,10 +215,8 @@ def _to_frame(rows: list[dict[str, Any]]) -> pl.DataFrame:
         schema={name: pl.Int64 if name in (_FILE, _ROW) else pl.String for name in names},
     )
     # As categories, a word takes 4 bytes instead of 16 or more.
-    words = pl.col(CHANNELS).str.split(WORD_BREAK)
     return frame.with_columns(
-        words.list.filter(pl.element() != "").cast(pl.List(pl.Categorical)),
-        embedding=_unpack_vectors(frame["embedding"]),
+        split_lists().cast(pl.List(pl.Categorical)), embedding=_unpack_vectors(frame["embedding"])
     )
 
 

@@ -25,9 +25,10 @@ def mark_copies(db: sqlite3.Connection, config: Config, first: int) -> None:
     is_new = keyed["epoch"].to_numpy() >= first
     if not (is_suspect := share_a_key(keyed["copy_keys"], is_new)).any():
         return
-    suspects = _with_texts(db, keyed.with_columns(is_new=is_new).filter(is_suspect))
-    suspects = suspects.with_columns(time="date" if config.epochs.batch_size is None else "position")
-    originals, positions = find_originals(suspects, history), suspects["position"].to_numpy()
+    suspects = keyed.with_columns(is_new=is_new).filter(is_suspect)
+    time = "date" if config.epochs.batch_size is None else "position"
+    originals = find_originals(suspects, history, lambda part: _with_texts(db, part).with_columns(time=time))
+    positions = suspects["position"].to_numpy()
     pairs = np.stack([positions[originals], positions], axis=1)[originals >= 0]
     db.executemany("UPDATE documents SET copy_of = ? WHERE position = ?", pairs.tolist())
 

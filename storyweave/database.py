@@ -18,7 +18,8 @@ FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"StWv")
 _PATIENCE_SECONDS = 60  # for a reader to finish, or for a writer to commit
 _NOT_DAMAGE = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY")
-_FETCH_ROWS = 20_000
+_PAGE_BYTES = 16384  # with one article to a page, half of the file would be empty
+_FETCH_ROWS = 4000
 AMONG = "IN (SELECT value FROM json_each(?))"  # its parameter is `listed`
 
 
@@ -34,6 +35,7 @@ def connect(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]
     with _explained(path), closing(sqlite3.connect(path, _PATIENCE_SECONDS)) as db:
         if create:
             db.executescript(
+                f"PRAGMA page_size = {_PAGE_BYTES};"
                 f"BEGIN; PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION};"
                 + files("storyweave").joinpath("schema.sql").read_text()
             )

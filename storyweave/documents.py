@@ -9,7 +9,7 @@ import polars as pl
 
 from storyweave.config import Config
 from storyweave.corpus.bags import CHANNELS
-from storyweave.corpus.cells import VECTOR_TYPE
+from storyweave.corpus.cells import VECTOR_TYPE, WORD_BREAK, split_lists
 from storyweave.corpus.columns import USUAL_NAMES
 from storyweave.corpus.copies import copy_keys
 from storyweave.corpus.epochs import canonical_order
@@ -22,7 +22,7 @@ from storyweave.report.headlines import headline
 BEGINNING = -(2**62)  # earlier than any epoch
 _DATE_FORMAT = "%Y-%m-%dT%H:%M:%S%.6fZ"
 DATE = pl.col("date").str.to_datetime(_DATE_FORMAT, time_unit="us", time_zone="UTC")
-_CONTENTS = ("title", "text", "lists", "embedding")
+_CONTENTS = ("title", "text", *CHANNELS, "embedding")
 _MODELLED = "stream = ? AND late = 0 AND copy_of IS NULL"
 
 
@@ -39,7 +39,9 @@ def stored_streams(db: sqlite3.Connection, config: Config) -> list[Config]:
     return [config.of(stream) for (stream,) in db.execute("SELECT DISTINCT stream FROM documents ORDER BY 1")]
 
 
-def add_documents(db: sqlite3.Connection, documents: pl.DataFrame, config: Config) -> pl.DataFrame:
+def add_documents(
+    db: sqlite3.Connection, documents: pl.DataFrame, config: Config, fingerprints: list[bytes] | None = None
+) -> pl.DataFrame:
     """Store documents whose ids are new. Returns their `position`, `id`, `stream`, `epoch` and `late`."""
     first, streams = count_documents(db), streams_of(documents, config)
     dates, numbers, late = (
@@ -60,20 +62,21 @@ def add_documents(db: sqlite3.Connection, documents: pl.DataFrame, config: Confi
         ((epoch, config.epochs.start(epoch)) for epoch in np.unique(numbers).tolist()),
     )
     spellings = _learn_columns(db, carried_columns(documents).columns)
-    for keys, batch in zip(added.iter_slices(BATCH_ROWS), documents.iter_slices(BATCH_ROWS), strict=True):
+    keyed = added.with_columns(
+        fingerprint=pl.Series(fingerprints or row_fingerprints(documents), dtype=pl.Binary)
+    )
+    for keys, batch in zip(keyed.iter_slices(BATCH_ROWS), documents.iter_slices(BATCH_ROWS), strict=True):
         batch = with_plain_lists(batch)
         carried = carried_columns(batch).rename(spellings)
-        has_lists = pl.any_horizontal(pl.col(CHANNELS).is_not_null())
         rows = batch.select(
             *keys,
             "title",
             "text",
-            fingerprint=pl.Series(row_fingerprints(batch), dtype=pl.Binary),
+            pl.col(CHANNELS).list.join(WORD_BREAK),
             date=pl.col("date").dt.strftime(_DATE_FORMAT),
             copy_keys=None if config.settings.paper else copy_keys(batch),
             headline=headline(),
             carried=carried.to_struct().struct.json_encode() if carried.width else None,
-            lists=pl.when(has_lists).then(pl.struct(CHANNELS).struct.json_encode()),
             embedding=_packed(batch["embedding"]),
         )
         size = pl.sum_horizontal(pl.col(_CONTENTS).cast(pl.Binary).bin.size())
@@ -88,13 +91,11 @@ def add_skipped(db: sqlite3.Connection, skipped: Iterable[SkippedRow]) -> None:
 
 def load_epochs(db: sqlite3.Connection, stream: str, first: int, last: int) -> pl.DataFrame:
     """The documents that the model sees in these epochs, in the order in which it sees them."""
-    texts = dict.fromkeys(["id", "date", "title", "text", "lists"], pl.String) | {"embedding": pl.Binary}
+    texts = dict.fromkeys(["id", "date", "title", "text", *CHANNELS], pl.String) | {"embedding": pl.Binary}
     source = f"documents JOIN contents USING (position) WHERE {_MODELLED} AND epoch BETWEEN ? AND ?"
     frame = select(db, {"position": pl.Int64, "epoch": pl.Int64} | texts, source, stream, first, last)
-    lists = pl.col("lists").str.json_decode(pl.Struct(dict.fromkeys(CHANNELS, pl.List(pl.String))))
-    frame = frame.with_columns(DATE, lists, embedding=_unpacked(frame["embedding"]))
-    frame = frame.unnest("lists").sort("position")
-    return frame[canonical_order(frame, frame["epoch"])]
+    frame = frame.with_columns(DATE, embedding=_unpacked(frame["embedding"])).sort("position")
+    return frame[canonical_order(frame, frame["epoch"])].with_columns(split_lists())
 
 
 def epoch_sizes(db: sqlite3.Connection, stream: str, after: int) -> tuple[np.ndarray, np.ndarray]:

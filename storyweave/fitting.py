@@ -127,7 +127,8 @@ def store_documents(sources: Any, path: Path, config: Config) -> None:
     documents = without_strays(read_documents(sources, config.read_options()), config)
     check_offline_size(documents.frame, config)
     job = blake2b(repr((version("storyweave"), config.to_json(), documents.skipped)).encode())
-    for id_, fingerprint in zip(documents.frame["id"], row_fingerprints(documents.frame), strict=True):
+    fingerprints = row_fingerprints(documents.frame)
+    for id_, fingerprint in zip(documents.frame["id"].to_list(), fingerprints, strict=True):
         job.update(fingerprint + id_.encode())
     sharing.team.agree("the input or the options", job.hexdigest())
     with suppress(RunError), connect(path) as db:
@@ -139,8 +140,9 @@ def store_documents(sources: Any, path: Path, config: Config) -> None:
         set_fact(db, "job", job.hexdigest())
         set_fact(db, "config", config.to_json())
         set_fact(db, "carried columns", "[]")
-        add_documents(db, documents.frame, config)
+        add_documents(db, documents.frame, config, fingerprints)
+        add_skipped(db, documents.skipped)
+        del documents  # as large as the input, and the search for copies needs room too
         for own in stored_streams(db, config):
             mark_copies(db, own, BEGINNING)
-        add_skipped(db, documents.skipped)
         db.commit()

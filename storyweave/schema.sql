@@ -23,7 +23,11 @@ CREATE TABLE contents (
     position INTEGER PRIMARY KEY REFERENCES documents,
     title TEXT,
     text TEXT,
-    lists TEXT,  -- JSON
+    -- The user's lists, with char(31) between their words
+    locations TEXT,
+    persons TEXT,
+    organizations TEXT,
+    keywords TEXT,
     embedding BLOB  -- the user's, as little-endian float32
 );
 CREATE TABLE skipped (file TEXT, row INTEGER, cause TEXT, UNIQUE (file, row, cause));

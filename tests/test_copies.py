@@ -158,3 +158,10 @@ def test_assign_and_late_documents_know_copies():
     placed = run.assignments.filter(pl.col("id").is_in(["z", "h", "x"]))
     assert placed["copy_of"].to_list() == ["x", "x", None] and placed.select(PLACEMENT).n_unique() == 1
     assert_levels_nest(run)
+
+
+def test_reading_a_few_epochs_at_a_time_finds_the_same_copies(monkeypatch):
+    rows, epochs = [POST, OTHER, POST, OTHER, POST, POST, OTHER], [0, 1, 2, 3, 3, 5, 6]
+    assert originals(*rows, epochs=epochs) == {2: 0, 3: 1, 5: 4}
+    monkeypatch.setattr(copies, "BATCH_ROWS", 1)
+    assert originals(*rows, epochs=epochs) == {2: 0, 3: 1, 5: 4}

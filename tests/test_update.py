@@ -35,7 +35,7 @@ def test_updates_equal_one_fit_and_closed_epochs_stay(model, choices, monkeypatc
     chance = random.Random(repr((model, choices)))
     news = retweeted(20).drop(["date"] if "batch_size" in choices else [])
     whole = storyweave.fit(news, model=model, **choices)
-    monkeypatch.setattr(fold, "SMALL_BYTES", 2500)  # some updates prepare their epochs together, some apart
+    monkeypatch.setattr(fold, "SMALL_BYTES", 1500)  # some updates prepare their epochs together, some apart
     cuts = sorted(chance.choices(range(len(news) + 1), k=3))
     run = storyweave.fit(news[: cuts[0]], model=model, **choices)
     for start, end in zip(cuts, [*cuts[1:], len(news)], strict=True):
@@ -75,7 +75,7 @@ def test_an_update_infers_only_the_epochs_that_it_adds_to(run, monkeypatch):
 
 @pytest.mark.parametrize("model", ["d2sem", "ddcrp"])
 def test_the_work_and_the_state_of_an_update_do_not_grow_with_age(model, monkeypatch):
-    monkeypatch.setattr(fold, "SMALL_BYTES", 2500)
+    monkeypatch.setattr(fold, "SMALL_BYTES", 1500)
     run, prepared, prepare = storyweave.fit(stream({"strike": range(8)}), model=model), [], fold.prepare
     monkeypatch.setattr(
         fold, "prepare", lambda rows, *a, **k: prepared.append(len(rows)) or prepare(rows, *a, **k)
