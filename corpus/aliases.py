@@ -7,10 +7,11 @@ from storyweave.corpus.votes import count_votes
 
 _IS_LONG = pl.col("name").str.contains(" ")
 # A run of four words, or with an acronym in it, is mostly two names that stand side by side.
-_IS_FULL_NAME = (
-    _IS_LONG & (pl.col("channel") == PERSON) & ~pl.col("label").str.contains(r"( .*){3}|\p{Lu}{2}")
+_IS_TWO_NAMES = pl.col("label").str.contains(r"( .*){3}|\p{Lu}{2}")
+_SURNAME = pl.col("name").str.split(" ").list.last()
+_IS_BESIDE_NEXT = (pl.col("document") == pl.col("document").shift(-1)) & (
+    pl.col("end") + 1 == pl.col("start").shift(-1)
 )
-_SURNAME = pl.col("name").str.extract(r"(\S+)$")
 
 
 def add_aliases(mentions: pl.DataFrame, tally: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -19,14 +20,14 @@ def add_aliases(mentions: pl.DataFrame, tally: pl.DataFrame) -> tuple[pl.DataFra
     `full_name` is the first bearer of a bare surname in the same document. `alias` is a surname's usual
     bearer so far, or an organization's usual acronym.
     """
-    bearers = mentions.filter(_IS_FULL_NAME).select("document", "epoch", name=_SURNAME, full_name="label")
+    long = mentions.with_columns(acronym=pl.when(_IS_BESIDE_NEXT).then(pl.col("label").shift(-1))).filter(
+        _IS_LONG
+    )
+    persons = long.filter(channel=PERSON).filter(~_IS_TWO_NAMES)
+    bearers = persons.select("document", "epoch", name=_SURNAME, full_name="label")
     # Only a definition counts, as in "European Union (EU)": initials also meet by chance.
-    definitions = mentions.with_columns(acronym=pl.col("label").shift(-1)).filter(
-        pl.col("document") == pl.col("document").shift(-1),
-        pl.col("end") + 1 == pl.col("start").shift(-1),
-        pl.col("acronym") == pl.col("label").str.replace_all(r"\P{Lu}", ""),
-        _IS_LONG,
-        channel=ORGANIZATION,
+    definitions = long.filter(pl.col("acronym").is_not_null(), channel=ORGANIZATION).filter(
+        pl.col("acronym") == pl.col("label").str.replace_all(r"\P{Lu}", "")
     )
     votes = [
         bearers.unique().select("epoch", subject="name", option="full_name", weight=1),

@@ -33,8 +33,8 @@ def read_casing(text: Text, tally: pl.DataFrame) -> tuple[Casing, pl.DataFrame]:
     telling = content & ~(headline | opening | uncapitalised | shouted)
     doubtful, noun = _german_nouns(text)
 
-    votes = _votes(text, np.flatnonzero(telling), capital & ~noun)
-    usage = count_votes(votes.drop("common"), tally, _priors(votes))
+    votes, priors = _votes(text, np.flatnonzero(telling), capital & ~noun)
+    usage = count_votes(votes, tally, priors)
     # Posts write "obama" among capitals, but an ordinary word in lower case is taken at face value.
     unclear = ~telling | (lower & ~common) | doubtful
     asked = np.flatnonzero(unclear & content)
@@ -75,19 +75,23 @@ def _headlines(text: Text, inner: np.ndarray) -> np.ndarray:
     return ((lowers == 0) & (text.count_in_sentence(capitals) > 0) | quoted)[text.sentence]
 
 
-def _votes(text: Text, positions: np.ndarray, capital: np.ndarray) -> pl.DataFrame:
-    seen = pl.DataFrame({"form": text.form[positions], "epoch": text.epoch_at(positions)})
-    seen = seen.with_columns(capital=capital[positions]).group_by("form", "capital", "epoch").len("weight")
-    return seen.select(
-        subject=text.forms["word"].gather(seen["form"]),
-        option=pl.when("capital").then(pl.lit("capital")).otherwise(pl.lit("lower")),
-        epoch="epoch",
-        weight="weight",
-        common=text.forms["common"].gather(seen["form"]),
+def _votes(text: Text, positions: np.ndarray, capital: np.ndarray) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The votes, and priors by a word's first epoch: in another language, later, it may be ordinary."""
+    epochs, epoch = np.unique(text.epochs, return_inverse=True)
+    shape = (len(text.forms), len(epochs), 2)
+    keys = np.ravel_multi_index(
+        (text.form[positions], epoch[text.document[positions]], capital[positions]), shape
     )
-
-
-def _priors(votes: pl.DataFrame) -> pl.DataFrame:
-    """By a word's first epoch: in another language, later, the same word may be ordinary."""
-    ordinary = votes.filter("common", pl.col("epoch") == pl.col("epoch").min().over("subject"))
-    return ordinary.select("subject").unique().with_columns(option=pl.lit("lower"), weight=_DICTIONARY_VOTES)
+    keys, weights = np.unique(keys, return_counts=True)
+    form, epoch, option = np.unravel_index(keys, shape)
+    words, options = text.forms["word"], pl.Series(["lower", "capital"])
+    votes = pl.DataFrame(
+        {"subject": words[form], "option": options[option], "epoch": epochs[epoch], "weight": weights}
+    )
+    firsts = np.flatnonzero(np.diff(form, prepend=-1))
+    debuts = votes[firsts].with_columns(text.forms["common"][form[firsts]])
+    ordinary = debuts.filter("common", pl.col("epoch") == pl.col("epoch").min().over("subject"))
+    priors = (
+        ordinary.select("subject").unique().with_columns(option=pl.lit("lower"), weight=_DICTIONARY_VOTES)
+    )
+    return votes, priors

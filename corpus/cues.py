@@ -1,7 +1,10 @@
 """Evidence for whether a name is a place, a person or an organization: its shape, and the words beside it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from storyweave.corpus import word_lists
 from storyweave.corpus.gazetteer import places
@@ -23,7 +26,7 @@ def shape_votes(text: Text, mentions: pl.DataFrame) -> pl.DataFrame:
     personal = first.is_in(word_lists.GIVEN_NAMES) & (size == 2)
     coined = pl.col("label").str.contains(r"\p{Lu}{2}|\p{Ll}{2}\p{Lu}|\d")
     rules = [
-        (ORGANIZATION, 1, pl.lit(True)),  # so that a name with no cues is kept
+        (ORGANIZATION, 1, size > 0),  # so that a name with no cues is kept
         (ORGANIZATION, 6, coined),
         (
             ORGANIZATION,
@@ -39,10 +42,9 @@ def shape_votes(text: Text, mentions: pl.DataFrame) -> pl.DataFrame:
         (PERSON, 4, pl.col("name").str.contains(" (al|bin|ibn|van|von) ")),
         (PERSON, 4, last.is_in(word_lists.GIVEN_NAMES)),
     ]
-    return pl.concat(
-        names.filter(rule).select(subject="name", option=pl.lit(option), weight=weight)
-        for option, weight, rule in rules
-    )
+    options, weights, conditions = zip(*rules, strict=True)
+    holds = names.select(each.alias(str(number)) for number, each in enumerate(conditions))
+    return _votes(names.select(subject="name"), options, weights, holds.to_numpy().T)
 
 
 def context_votes(text: Text, mentions: pl.DataFrame) -> pl.DataFrame:
@@ -81,7 +83,14 @@ def context_votes(text: Text, mentions: pl.DataFrame) -> pl.DataFrame:
         (PERSON, 2, followed_by(speaks | comma & text.after(speaks)) & ~preceded_by(article) & is_long),
         (PERSON, 2, preceded_by(speaks & text.before(~text["is_word"])) & is_long),
     ]
-    return pl.concat(
-        mentions.filter(rule).select("epoch", subject="name", option=pl.lit(option), weight=weight)
-        for option, weight, rule in rules
+    return _votes(mentions.select("epoch", subject="name"), *zip(*rules, strict=True))
+
+
+def _votes(
+    subjects: pl.DataFrame, options: Sequence[str], weights: Sequence[int], holds: ArrayLike
+) -> pl.DataFrame:
+    """A vote for each rule and row of `subjects` for which it `holds`."""
+    rules, rows = np.nonzero(holds)
+    return subjects[rows].with_columns(
+        option=pl.Series(options)[rules], weight=np.array(weights, np.int32)[rules]
     )

@@ -35,7 +35,7 @@ def describe(forms: pl.DataFrame, stems: pl.DataFrame) -> tuple[pl.DataFrame, pl
         form=pl.when(declined & ~pl.col("common")).then(entry).otherwise(form),
         word=pl.when(declined).then(entry.str.to_lowercase()).otherwise(word),
         lemma=pl.coalesce(place, pl.when(~acronym).then(entry.str.to_lowercase()), word),
-        length=form.str.len_chars(),
+        length=form.str.len_chars().clip(0, 255).cast(pl.UInt8),
         is_word=form.str.contains(r"[\p{L}\p{N}]"),
         ideograph=form.str.contains(r"^\p{Han}"),
         number=form.str.contains(r"^[\p{N}.,]+$"),

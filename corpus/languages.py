@@ -81,21 +81,21 @@ def _count_function_words(
     spellings: pl.Series, spelling: np.ndarray, document: np.ndarray, documents: int
 ) -> np.ndarray:
     """[documents, LANGUAGES]. Capitalised ones do not count: "Los Angeles" is no sign of Spanish."""
-    rows, marks = _function_word_marks()
-    marks = marks[[rows.get(word, -1) for word in spellings.to_list()]]
-    telling = np.take(marks.any(axis=1), spelling)
+    words, marks = _function_word_marks()
+    word = spellings.cast(words, strict=False).to_physical().cast(pl.Int16).fill_null(-1).to_numpy()[spelling]
+    telling = word >= 0
     row_starts = np.searchsorted(document[telling], np.arange(documents + 1))
     ones = np.ones(row_starts[-1], np.float32)
-    counts = sparse.csr_array((ones, spelling[telling], row_starts), shape=(documents, len(spellings)))
-    return counts @ marks.astype(np.float32)
+    counts = sparse.csr_array((ones, word[telling], row_starts), shape=(documents, len(marks)))
+    return counts @ marks
 
 
 @cache
-def _function_word_marks() -> tuple[dict[str, int], np.ndarray]:
-    """Each function word's row, and the rows of its LANGUAGES. The last row, for other words, has none."""
-    lists = [function_words()[code] for code in LANGUAGES]
-    rows = {word: row for row, word in enumerate(frozenset().union(*lists) - FALSE_FRIENDS)}
-    marks = np.zeros((len(rows) + 1, len(LANGUAGES)), bool)
+def _function_word_marks() -> tuple[pl.Enum, np.ndarray]:
+    """All function words, and [words, LANGUAGES] ones where a language has one."""
+    lists = [function_words()[code] - FALSE_FRIENDS for code in LANGUAGES]
+    rows = {word: row for row, word in enumerate(frozenset().union(*lists))}
+    marks = np.zeros((len(rows), len(LANGUAGES)), np.float32)
     for language, words in enumerate(lists):
-        marks[[rows[word] for word in words - FALSE_FRIENDS], language] = True
-    return rows, marks
+        marks[[rows[word] for word in words], language] = 1
+    return pl.Enum(list(rows)), marks

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 import polars as pl
-from simplemma.strategies import DefaultDictionaryFactory
+from simplemma.strategies import TrieDictionaryFactory
 
 from storyweave.corpus.languages import LANGUAGES, function_words
 
-_DICTIONARIES = DefaultDictionaryFactory(cache_max_size=len(LANGUAGES))
+# Unpacking a dictionary takes up to seconds, so it is done once and kept in the user's cache folder.
+_DICTIONARIES = TrieDictionaryFactory(cache_max_size=len(LANGUAGES))
 # Tagalog has a dictionary, but is written mixed with English.
 WITH_DICTIONARY = frozenset(LANGUAGES) - {"ko", "th", "tl", "vi", "zh"}
 
@@ -45,14 +47,11 @@ class Entry(NamedTuple):
 
 def look_up(forms: pl.Series, language: str) -> pl.DataFrame:
     """Each form's `entry` or null, whether it is a `common` word, and without an entry perhaps its `stem`."""
-    dictionary = _DICTIONARIES.get_dictionary(language)
     if language == "en":
-        entries = pl.Series(
-            [dictionary.get(word) for word in forms.str.to_lowercase().to_list()], dtype=pl.String
-        )
+        entries = pl.Series(list(map(_english, forms.str.to_lowercase().to_list())), dtype=pl.String)
         common = (entries == entries.str.to_lowercase()).fill_null(False)
         return pl.DataFrame({"entry": entries, "common": common}).with_columns(stem=pl.lit(None, pl.String))
-    rows = []
+    dictionary, rows = _DICTIONARIES.get_dictionary(language), []
     for form in forms.to_list():
         entry, stem = _find(form, language, dictionary), None
         # "Лаврова" is also an adjective, but with its capital it is the name "Лавров".
@@ -73,6 +72,11 @@ def split_german_compounds(nouns: pl.Series) -> pl.Series:
 
 def strip_korean_endings(forms: pl.Series) -> pl.Series:
     return pl.Series([_KOREAN_ENDINGS.sub("", form) for form in forms.to_list()], dtype=pl.String)
+
+
+@lru_cache(2**17)  # most of a chunk's words were in the last one
+def _english(word: str) -> str | None:
+    return _DICTIONARIES.get_dictionary("en").get(word)
 
 
 def _find(form: str, language: str, dictionary: Mapping[str, str]) -> Entry:

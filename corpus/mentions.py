@@ -113,7 +113,8 @@ def known_names(text: Text, casing: Casing, known: pl.DataFrame, *, anywhere: bo
         following = words[np.minimum(first + length, len(words) - 1)]
         goes_on = (following >= ends) & (text.sentence[following] == text.sentence[starts])
         goes_on &= phrases.is_in(prefixes.implode()).to_numpy()
-        first = first[goes_on]
+        if not len(first := first[goes_on]):
+            break
         phrases = phrases.filter(goes_on) + " " + text.strings("word", following[goes_on])
     return (
         pl.concat(found)
@@ -124,11 +125,11 @@ def known_names(text: Text, casing: Casing, known: pl.DataFrame, *, anywhere: bo
 
 
 def _prefixes(known: pl.DataFrame) -> pl.Series:
-    words = known["name"].str.split(" ")
-    return pl.concat(
-        words.filter(words.list.len() > length).list.head(length).list.join(" ")
-        for length in range(1, LONGEST_NAME)
-    ).unique()
+    """The words that longer names begin with."""
+    names, prefixes = known["name"], []
+    while len(names := names.filter(names.str.contains(" ", literal=True))):
+        prefixes.append(names := names.str.replace(" [^ ]*$", ""))
+    return pl.concat([names, *prefixes]).unique()
 
 
 def longest_first(mentions: pl.DataFrame) -> pl.DataFrame:

@@ -1,7 +1,7 @@
 """Documents as one long array of tokens, with what the dictionary and word lists say about each."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ import polars as pl
 from storyweave.corpus.forms import describe
 from storyweave.corpus.languages import LANGUAGES, find_languages
 from storyweave.corpus.lexicon import Lexicon
+from storyweave.corpus.numbering import numbered
 from storyweave.corpus.tokens import split_sentences, split_tokens
 
 
@@ -23,16 +24,13 @@ class Text:
     sentence: np.ndarray  # [tokens] row of `sentences`
     document: np.ndarray  # [tokens]
     epochs: np.ndarray  # [documents]
+    _spread: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of(cls, documents: pl.DataFrame, lexicon: Lexicon) -> tuple["Text", Lexicon]:
         sentences = split_sentences(documents)
-        tokens = split_tokens(sentences["sentence"])
-        lengths = tokens.list.len().to_numpy()
-        tokens = tokens.explode().drop_nulls()
-        spellings = tokens.unique(maintain_order=True)
-        spelling = tokens.cast(pl.Enum(spellings)).to_physical().to_numpy().astype(np.int32)
-        document, epochs = np.repeat(sentences["document"].to_numpy(), lengths), documents["epoch"].to_numpy()
+        spellings, spelling, sentence = split_tokens(sentences["sentence"])
+        document, epochs = sentences["document"].to_numpy()[sentence], documents["epoch"].to_numpy()
         language, established, votes = find_languages(
             spellings, spelling, document, epochs, lexicon.language_votes
         )
@@ -49,7 +47,6 @@ class Text:
             "epoch": epochs[document[firsts]],
         }
         forms, stems = describe(pl.DataFrame(distinct), lexicon.stems)
-        sentence = np.repeat(np.arange(len(sentences), dtype=np.int32), lengths)
         form = numbers[keys.to_numpy()].astype(np.intp)  # or `take` converts it every time
         text = cls(forms, sentences["sentence"], form, sentence, document, epochs)
         return text, replace(lexicon, language_votes=votes, stems=stems)
@@ -59,11 +56,17 @@ class Text:
 
     def __getitem__(self, fact: str) -> np.ndarray:
         """A numeric column of `forms`, for every token."""
-        return self.forms[fact].to_numpy().take(self.form)
+        if fact not in self._spread:
+            self._spread[fact] = self.forms[fact].to_numpy().take(self.form)
+            self._spread[fact].flags.writeable = False
+        return self._spread[fact]
 
     def among(self, words: Collection[str]) -> np.ndarray:
         """Whether each token, in lower case, is one of `words`."""
-        return self.forms["word"].is_in(list(words)).to_numpy().take(self.form)
+        rows, word = self._words
+        flags = np.zeros(len(rows), bool)
+        flags[[rows[each] for each in words if each in rows]] = True
+        return flags[word].take(self.form)
 
     def strings(self, column: str, positions: np.ndarray) -> pl.Series:
         return self.forms[column].gather(self.form[positions])
@@ -73,16 +76,23 @@ class Text:
 
     def before(self, flags: np.ndarray) -> np.ndarray:
         """Whether the previous token of the same sentence is flagged."""
-        return np.roll(flags, 1) & ~self._opens_sentence
+        return np.concatenate([flags[-1:], flags[:-1]]) & self._goes_on
 
     def after(self, flags: np.ndarray) -> np.ndarray:
         """Whether the next token of the same sentence is flagged."""
-        return np.roll(flags & ~self._opens_sentence, -1)
+        flags = flags & self._goes_on
+        return np.concatenate([flags[1:], flags[:1]])
 
     def count_in_sentence(self, flags: np.ndarray) -> np.ndarray:
         """[sentences] the number of flagged tokens."""
         return np.bincount(self.sentence[flags], minlength=len(self.sentences))
 
     @cached_property
-    def _opens_sentence(self) -> np.ndarray:
-        return np.diff(self.sentence, prepend=-1) != 0
+    def _words(self) -> tuple[dict[str, int], np.ndarray]:
+        """A number for each word, and that of each form."""
+        words, word = numbered(self.forms["word"])
+        return dict(zip(words.to_list(), range(len(words)), strict=True)), word
+
+    @cached_property
+    def _goes_on(self) -> np.ndarray:
+        return np.diff(self.sentence, prepend=-1) == 0

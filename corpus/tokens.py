@@ -1,7 +1,9 @@
 """Text to sentences, and sentences to words and punctuation marks."""
 
+import numpy as np
 import polars as pl
 
+from storyweave.corpus.numbering import numbered
 from storyweave.corpus.segments import UNSPACED, with_spaces
 from storyweave.corpus.word_lists import ABBREVIATIONS
 
@@ -26,30 +28,45 @@ _RESPELLINGS |= {"\u0e4d\u0e32": "\u0e33", "\u0ecd\u0eb2": "\u0eb3"}
 # Marks that writers may leave out: Arabic and Hebrew vowels, the tatweel, the nukta, stress, the joiner.
 _OPTIONAL_MARKS = [*range(0x64B, 0x653), 0x670, *range(0x591, 0x5BE), 0x5BF, 0x5C1, 0x5C2, 0x5C7]
 _RESPELLINGS |= dict.fromkeys(map(chr, [*_OPTIONAL_MARKS, 0x640, 0x93C, 0x301, 0x200D]), "")
+# NFKC is slow, and changes no text that has only these characters.
+_MAY_NORMALISE = r"[^\x00-\x7fÀ-ÿ¡£«»¿‘’“”–—•€]"
 _ABBREVIATED = "|".join(sorted(word.capitalize() for word in ABBREVIATIONS))
 
 
 def split_sentences(documents: pl.DataFrame) -> pl.DataFrame:
     """One row per sentence of each `title` and `text`, as `document` (a row number) and `sentence`."""
-    text = (
-        pl.concat_str("title", "text", separator="\n", ignore_nulls=True)
-        .str.normalize("NFKC")
+    texts = documents.select(pl.concat_str("title", "text", separator="\n", ignore_nulls=True)).to_series()
+    odd = texts.str.contains(_MAY_NORMALISE).arg_true()
+    lines = (
+        texts.scatter(odd, texts[odd].str.normalize("NFKC"))
         .str.replace_many(_RESPELLINGS)
         .str.replace_all(_NOT_PROSE, " ")
         .str.replace_all(rf"{_BOUNDARY}([A-Z]|{_ABBREVIATED})\.", "${1}")
         .str.replace_all(r"""([.!?]["'”)]*)\s|([。؟।])""", "${1}${2}\n")
+        .str.split("\n")
     )
-    return (
-        documents.select(sentence=text.str.extract_all(r"\S[^\n]*"))
-        .with_row_index("document")
-        .explode("sentence")
-        .drop_nulls()
-    )
+    sentences = lines.to_frame("sentence").with_row_index("document").explode("sentence")
+    return sentences.with_columns(pl.col("sentence").str.strip_chars_start()).filter(pl.col("sentence") != "")
 
 
-def split_tokens(sentences: pl.Series) -> pl.Series:
-    """Lists of words and single marks. A clitic ("'s") leaves an apostrophe, which ends a name."""
-    return with_spaces(sentences.str.replace_all(_CLITIC, "' ")).str.extract_all(rf"{_WORD}|\S")
+def split_tokens(sentences: pl.Series) -> tuple[pl.Series, np.ndarray, np.ndarray]:
+    """The distinct words and single marks; each token's row among them; and each token's sentence.
+
+    A clitic ("'s") leaves an apostrophe, which ends a name.
+    """
+    # No token holds a space, so what stands between two spaces is cut up only once.
+    pieces = with_spaces(sentences.str.replace_all(_CLITIC, "' ")).str.split(" ")
+    sentence = np.repeat(np.arange(len(pieces), dtype=np.int32), pieces.list.len().to_numpy())
+    distinct, piece = numbered(pieces.explode().drop_nulls())
+    tokens = distinct.str.extract_all(rf"{_WORD}|\S")
+    spellings, spelling = numbered(tokens.explode().drop_nulls())
+    lengths = tokens.list.len().to_numpy().astype(np.int32)
+    ends, lengths = np.cumsum(lengths, dtype=np.int32)[piece], lengths[piece]
+    token_piece = np.repeat(np.arange(len(piece), dtype=np.int32), lengths)
+    places = (ends - np.cumsum(lengths, dtype=np.int32))[token_piece] + np.arange(
+        len(token_piece), dtype=np.int32
+    )
+    return spellings, spelling[places], sentence[token_piece]
 
 
 def name_key(name: pl.Expr) -> pl.Expr:

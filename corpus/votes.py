@@ -8,9 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from storyweave.corpus.numbering import numbered
+
 # The share of all votes so far that overturns a choice. More than a half, so close votes do not flap.
 OVERTURNING_SHARE = 0.6
-EARLIER = pl.lit(np.iinfo(np.int64).min, pl.Int64)  # the epoch of all that a lexicon already holds
+_EARLIEST, _NEVER = np.iinfo(np.int64).min, np.iinfo(np.int64).max
+EARLIER = pl.lit(_EARLIEST, pl.Int64)  # the epoch of all that a lexicon already holds
 
 
 def empty_tally() -> pl.DataFrame:
@@ -37,37 +40,58 @@ def count_votes(votes: pl.DataFrame, tally: pl.DataFrame, priors: pl.DataFrame |
     """
     ballots = [tally.with_columns(epoch=EARLIER), votes]
     if priors is not None:
-        debuts = votes.group_by("subject").agg(pl.col("epoch").min()).join(tally, on="subject", how="anti")
-        ballots.append(priors.join(debuts, on="subject"))
+        ballots.append(priors.with_columns(epoch=pl.lit(_NEVER, pl.Int64)))
     cast = pl.concat(ballots, how="diagonal_relaxed")
-    subjects, options = (pl.Enum(cast[column].unique().sort()) for column in ("subject", "option"))
-    weight = pl.col("weight")
-    # Within a subject's epoch, the standing choice or else the plurality comes first.
-    running = (
-        cast.lazy()
-        .group_by(pl.col("subject").cast(subjects), "epoch", pl.col("option").cast(options))
-        .agg(weight.sum(), pl.col("chosen").any())
-        .sort("subject", "epoch", "chosen", "weight", "option", descending=[False, False, True, True, False])
-        .with_columns(
-            support=weight.cum_sum().over("subject", "option"), total=weight.cum_sum().over("subject")
-        )
-        .collect()
-    )
-    closes_epoch = _changes("subject", -1) | _changes("epoch", -1)
-    total = pl.when(closes_epoch).then("total").backward_fill()
-    choices = running.filter(_changes("subject") | (pl.col("support") > OVERTURNING_SHARE * total))
-    choices = choices.filter(_changes("subject") | _changes("option")).select("subject", "option", "epoch")
-    totals = (
-        running.group_by("subject", "option")
-        .agg(weight.sum())
-        .join(choices.filter(_changes("subject", -1)), on="subject", suffix="_held")
-        .select("subject", "option", "weight", chosen=pl.col("option") == pl.col("option_held"))
-        .sort("subject", "option")
-    )
-    as_strings = pl.col("subject", "option").cast(pl.String)
-    return Outcome(choices.with_columns(as_strings), totals.with_columns(as_strings))
+    subjects, subject = numbered(cast["subject"], sort=True)
+    options, option = numbered(cast["option"], sort=True)
+    epoch, debuts = cast["epoch"].to_numpy(), np.full(len(subjects), _NEVER)
+    np.minimum.at(debuts, subject, epoch)
+    epoch = np.where(epoch < _NEVER, epoch, np.where(debuts > _EARLIEST, debuts, _NEVER)[subject])
+    weight = np.where(epoch < _NEVER, cast["weight"].to_numpy(), 0)
+    stands = np.pad(tally["chosen"].to_numpy(), (0, len(cast) - len(tally)))
+
+    # Each vote's `support` for its option, and the `total` for its subject, both by the end of its epoch.
+    rows = np.flatnonzero(epoch < _NEVER)
+    rows = rows[_order(subject[rows], epoch[rows])]
+    subject, option, epoch, weight, stands = (each[rows] for each in (subject, option, epoch, weight, stands))
+    total, support = _sums_so_far(weight, _ends(subject), epoch), np.empty_like(weight)
+    by_option = _order(subject, option)
+    ends_option = _ends(subject[by_option], option[by_option])
+    support[by_option] = _sums_so_far(weight[by_option], ends_option, epoch[by_option])
+
+    wins = support > OVERTURNING_SHARE * total
+    first = np.flatnonzero(epoch == debuts[subject])
+    first = first[np.lexsort((-option[first], support[first], stands[first], subject[first]))]
+    wins[first] = _ends(subject[first])
+    won = np.flatnonzero(wins)
+    won = won[np.roll(_ends(subject[won], option[won]), 1)]
+    held = np.empty(len(subjects), option.dtype)
+    latest = won[_ends(subject[won])]
+    held[subject[latest]] = option[latest]
+
+    def named(rows: np.ndarray, **columns: np.ndarray) -> pl.DataFrame:
+        return pl.DataFrame({"subject": subjects[subject[rows]], "option": options[option[rows]]} | columns)
+
+    last = by_option[ends_option]
+    totals = named(last, weight=support[last], chosen=option[last] == held[subject[last]])
+    return Outcome(named(won, epoch=epoch[won]), totals)
 
 
-def _changes(column: str, step: int = 1) -> pl.Expr:
-    """Whether a row differs from the one before it, or with a step of -1 from the one after."""
-    return pl.col(column).ne_missing(pl.col(column).shift(step))
+def _order(major: np.ndarray, minor: np.ndarray) -> np.ndarray:
+    """As `np.lexsort`, which is several times slower than one stable sort of a joint key."""
+    values = np.unique(minor)
+    return np.argsort(major.astype(np.int64) * len(values) + np.searchsorted(values, minor), kind="stable")
+
+
+def _ends(*keys: np.ndarray) -> np.ndarray:
+    """Whether a row is the last of a run with the same keys."""
+    ends = np.ones(len(keys[0]), bool)
+    ends[:-1] = np.any([key[:-1] != key[1:] for key in keys], axis=0)
+    return ends
+
+
+def _sums_so_far(weights: np.ndarray, ends: np.ndarray, epochs: np.ndarray) -> np.ndarray:
+    """For each row, the sum over its run up to the end of its epoch."""
+    sums, ends_epoch = np.cumsum(weights), ends | _ends(epochs)
+    before = np.append(0, sums[ends])[np.cumsum(ends) - ends]
+    return sums[ends_epoch][np.cumsum(ends_epoch) - ends_epoch] - before

@@ -56,7 +56,8 @@ def _learned_vectors(words: list[str]) -> np.ndarray:
 
 @lru_cache(2**17)  # most of a chunk's words were in the last one
 def _pieces(word: str) -> tuple[int, ...]:
-    return tuple(_model()[0].encode(word, add_special_tokens=False).ids)
+    # The tokenizer's own `encode` does no more to a word, and takes twice as long.
+    return tuple([piece.id for piece in _model()[0].model.tokenize(f" {word}".replace(" ", "▁"))])
 
 
 @cache
