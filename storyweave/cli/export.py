@@ -18,4 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(folder: str, **arguments: Any) -> None:
+    from storyweave.report.terminal import printable
+
     storyweave.Run(folder).export(**arguments)
+    print(f"The tables and report.html are in {printable(folder)}")
