@@ -30,8 +30,8 @@ _FILLERS = frozenset(
     mr mrs ms dr sen rep gov advertisement click getty newsletter photo subscribe
     """.split()  # noqa: SIM905
 )
-# Names that run into a credit, as in a photograph's caption, or into themselves, as in a page's tooltip.
-_RUN_ON = re.compile(r"\b(?:Reuters|Associated Press|Getty|AP Photo)\b|\b([A-Z]\w+) .+ \1")
+# Names that run into a credit, as in a photograph's caption, or into the next word, as in a page's tooltip.
+_RUN_ON = re.compile(r"\b(?:Reuters|Associated Press|Getty|AP Photo)\b|\b([A-Z]\w+) .+ \1| \w*[a-z]{4}[A-Z]")
 
 
 class Event(NamedTuple):

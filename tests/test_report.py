@@ -32,7 +32,7 @@ def test_words_that_are_rare_elsewhere_or_early_in_the_text_come_first():
 
 
 def test_fillers_numbers_and_credits_are_not_shown_unless_numbers_are_all_there_is():
-    (event,) = describe(["say", "ferry", "1,200", "Reuters", "Ada Li Ada LiFerries"])
+    (event,) = describe(["say", "ferry", "1,200", "Reuters", "Ada Li Ada Li", "Bo SandsFerries"])
     assert (event.words["keywords"], event.words["persons"]) == (["ferry"], [])
     assert describe(["1", "2", "Ada Li"])[0].words["keywords"] == ["1", "2"]
 
