@@ -25,6 +25,34 @@ def headline() -> pl.Expr:
     return pl.when(line.str.len_chars() > MAX_CHARACTERS).then(start).otherwise(line)
 
 
+def naming_events(events: pl.DataFrame, words: pl.DataFrame) -> pl.Series:
+    """For each storyline of several events, the `representative` whose headline names it best.
+
+    That headline has many of the storyline's first `words`, is short, and is of a large event.
+    """
+    events = events.filter(pl.len().over("storyline") > 1)
+    first = pl.concat(
+        words.select(
+            "storyline", word=pl.col(channel).list.get(rank, null_on_oob=True), worth=6 // (rank + 1)
+        )
+        for channel in CHANNELS
+        for rank in range(6 if channel == "keywords" else 2)
+    )
+    # A headline has a surname, not a full name.
+    first = first.drop_nulls().with_columns(pl.col("word").str.to_lowercase().str.split(" ").list.last())
+    line = pl.col("headline").str.to_lowercase()
+    worths = (
+        events.select("storyline", "representative", line)
+        .join(first, on="storyline")
+        .filter(pl.col("headline").str.contains(pl.col("word"), literal=True))
+        .group_by("representative")
+        .agg(pl.col("worth").sum())
+    )
+    score = pl.col("worth").cast(float) ** 3 * pl.col("originals") ** 1.5 / line.str.len_chars().clip(60)
+    ranked = events.join(worths, on="representative").sort(-score, "representative")
+    return ranked.unique("storyline", keep="first")["representative"]
+
+
 def _tidied(text: pl.Expr) -> pl.Expr:
     bare = text.str.replace_all(_LINK, "").str.replace_many(_ENTITIES)
     bare = bare.str.replace(_QUOTED, "$1").str.replace_all(_ADDRESSEES, "")

@@ -15,6 +15,7 @@ from storyweave.corpus.errors import InputError
 from storyweave.database import fact, select
 from storyweave.documents import DATE
 from storyweave.report.events import KEYWORDS_SHOWN, NAMES_SHOWN
+from storyweave.report.headlines import naming_events
 from storyweave.sampler.levels import LEVELS
 from storyweave.sampler.popularity import fixed_decay
 
@@ -139,13 +140,24 @@ class Tables:
         return self._representatives[level]
 
     def _most_typical(self, level: str) -> pl.DataFrame:
+        is_own = level == self.config.granularity
+        naming = naming_events(self._events, self._lasting_words) if is_own else pl.Series(dtype=pl.Int64)
         return (
             self.placed.with_columns(
+                is_other=~pl.col("position").is_in(naming.implode()),
                 documents=pl.len().over(level).cast(pl.Int64),
                 peak=pl.col("typicality").count().over(level, "epoch_number").cast(pl.Int64),
             )
             .filter(pl.col("copy_of").is_null())
-            .sort(-pl.col("peak"), "epoch_number", -pl.col("typicality"), "date", "id", nulls_last=True)
+            .sort(
+                "is_other",
+                -pl.col("peak"),
+                "epoch_number",
+                -pl.col("typicality"),
+                "date",
+                "id",
+                nulls_last=True,
+            )
             .unique(level, keep="first", maintain_order=True)
         )
 
@@ -201,7 +213,7 @@ class Tables:
         stored = select(
             self.db,
             _texts(*self._group, "storyline", "first_storyline", "start", "headline", "words")
-            | dict.fromkeys(["epoch", "originals", "documents"], pl.Int64)
+            | dict.fromkeys(["epoch", "originals", "documents", "representative"], pl.Int64)
             | {"weights": pl.Binary},
             """(SELECT events.*, start, headline, events.stream AS "group", originals + copies AS documents,
                 coalesce(storyline, first_storyline) AS storyline
@@ -216,7 +228,7 @@ class Tables:
             .with_columns(epoch="start")
         )
 
-    @property
+    @cached_property
     def _lasting_words(self) -> pl.DataFrame:
         """Each storyline's words: every event votes for its own, by its distinct texts and their rank."""
         events = self.events.with_columns(self._events["originals"])

@@ -6,7 +6,7 @@ from scipy import sparse
 from storyweave.corpus.bags import Bags
 from storyweave.corpus.read import read_documents
 from storyweave.report.events import describe_events, typicality
-from storyweave.report.headlines import headline
+from storyweave.report.headlines import headline, naming_events
 
 
 def describe(*documents, events=None, titled=None, salience=None, common=()):
@@ -88,3 +88,18 @@ def test_headlines():
 )
 def test_a_posts_headline_is_without_links_and_addressees(text, shown):
     assert read_documents(pl.DataFrame({"text": [text]})).frame.select(headline()).item() == shown
+
+
+def test_a_storyline_goes_by_a_headline_with_its_own_words_though_another_event_is_larger():
+    headlines = ["Rocket hits a farm", "Li halts the FERRY", "Li halts the ferry", "Alone"]
+    events = pl.DataFrame(
+        {
+            "storyline": list("aaab"),
+            "headline": headlines,
+            "originals": [3, 1, 2, 1],
+            "representative": range(4),
+        }
+    )
+    lists = {"locations": [], "persons": ["Ada Li"], "organizations": [], "keywords": ["ferry", "farm"]}
+    words = pl.DataFrame([{"storyline": "a"} | lists], schema_overrides=dict.fromkeys(lists, pl.List(str)))
+    assert naming_events(events, words).to_list() == [2]
