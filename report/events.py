@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from storyweave.corpus.bags import CHANNELS, KEYWORDS, Bags
 from storyweave.sampler.rows import row_numbers
@@ -40,10 +39,12 @@ class Event(NamedTuple):
     words: dict[str, list[str]]  # by channel, the most telling first
 
 
-class _Tally(NamedTuple):
-    """One entry for each event and word of it, in that order."""
+class Tally(NamedTuple):
+    """From `owners` to `rarities`, one entry for each event and word of it, in that order."""
 
-    events: np.ndarray
+    bags: Bags
+    events: np.ndarray  # of each document
+    owners: np.ndarray  # the entry's event
     words: np.ndarray
     documents: np.ndarray  # how many of the event's have the word
     weights: np.ndarray  # of its mentions in them
@@ -51,11 +52,24 @@ class _Tally(NamedTuple):
     entries: np.ndarray  # the entry of each stored value of the bags
 
 
-def typicality(
-    bags: Bags, events: np.ndarray, _topical: sparse.csr_array, corpus_counts: np.ndarray, titled: np.ndarray
-) -> np.ndarray:
+def tally_words(bags: Bags, events: np.ndarray, corpus_counts: np.ndarray) -> Tally:
+    """Of one epoch. `events` numbers each document's event, from 0 and without gaps."""
+    owners = np.repeat(events.astype(np.int64) << 32, np.diff(bags.counts.indptr))
+    keys, entries, documents = np.unique(
+        owners | bags.counts.indices, return_inverse=True, return_counts=True
+    )
+    words = keys & 0xFFFFFFFF
+    # Against the epoch's commonest word, since the corpus's length would take a pass over its vocabulary.
+    counts = corpus_counts[words]
+    rarities = np.log1p(counts.max(initial=0) / (counts + 2))
+    return Tally(
+        bags, events, keys >> 32, words, documents, np.bincount(entries, _mentions(bags)), rarities, entries
+    )
+
+
+def typicality(tally: Tally, titled: np.ndarray) -> np.ndarray:
     """[documents] how much it shares with the rest of its event, for its length. The untitled rank last."""
-    tally, own = _tally(bags, events, corpus_counts), _mentions(bags)
+    bags, own = tally.bags, _mentions(tally.bags)
     # A post that says it all twice is only longer.
     shared = np.minimum(own, 1) * tally.rarities[tally.entries] * (tally.weights[tally.entries] - own)
     holders = row_numbers(bags.counts)
@@ -64,20 +78,12 @@ def typicality(
     return np.where(titled, fits, -1 / (1 + fits))
 
 
-def describe_events(
-    bags: Bags,
-    events: np.ndarray,
-    _topical: sparse.csr_array,
-    corpus_counts: np.ndarray,
-    labels: pl.Series,
-    typicalities: np.ndarray,
-) -> list[Event]:
-    """Describe one epoch. `events` numbers each document's event, from 0 and without gaps."""
-    tally, sizes = _tally(bags, events, corpus_counts), np.bincount(events)
-    best = np.lexsort((-typicalities, events))[np.cumsum(sizes) - sizes]
+def describe_events(tally: Tally, labels: pl.Series, typicalities: np.ndarray) -> list[Event]:
+    sizes = np.bincount(tally.events)
+    best = np.lexsort((-typicalities, tally.events))[np.cumsum(sizes) - sizes]
     # What one or two of many documents say is not the event's: chatter, or a name that was misread.
-    backed = np.flatnonzero(4 * tally.documents**2 >= sizes[tally.events])
-    groups = tally.events[backed] * len(CHANNELS) + bags.word_channels[tally.words[backed]]
+    backed = np.flatnonzero(4 * tally.documents**2 >= sizes[tally.owners])
+    groups = tally.owners[backed] * len(CHANNELS) + tally.bags.word_channels[tally.words[backed]]
     scores = (tally.weights * tally.rarities)[backed].astype(np.float32)
     # One key sorts several times as fast as two. The bits of a positive float are in the order of its value.
     order = np.argsort((groups << 32) - scores.view(np.int32), kind="stable")
@@ -93,18 +99,6 @@ def describe_events(
 def _mentions(bags: Bags) -> np.ndarray:
     """For each stored value. In raw text, the early ones weigh more."""
     return np.asarray(bags.counts.data if bags.salience is None else bags.salience.data**2, float)
-
-
-def _tally(bags: Bags, events: np.ndarray, corpus_counts: np.ndarray) -> _Tally:
-    owners = np.repeat(events.astype(np.int64) << 32, np.diff(bags.counts.indptr))
-    keys, entries, documents = np.unique(
-        owners | bags.counts.indices, return_inverse=True, return_counts=True
-    )
-    words = keys & 0xFFFFFFFF
-    # Against the epoch's commonest word, since the corpus's length would take a pass over its vocabulary.
-    counts = corpus_counts[words]
-    rarities = np.log1p(counts.max(initial=0) / (counts + 2))
-    return _Tally(keys >> 32, words, documents, np.bincount(entries, _mentions(bags)), rarities, entries)
 
 
 def _worth_showing(*channels: dict[str, int]) -> dict[str, list[str]]:

@@ -12,10 +12,9 @@ from storyweave.config import Config
 from storyweave.database import AMONG, listed, scalar
 from storyweave.documents import latest_epoch
 from storyweave.fold import Step, fold
-from storyweave.report.events import describe_events, typicality
+from storyweave.report.events import describe_events, tally_words, typicality
 from storyweave.report.terminal import progress_bar
 from storyweave.sampler.levels import LEVELS
-from storyweave.sampler.rows import summing_matrix
 from storyweave.state import load_state, save_tree
 
 # Groups get twice the digits, so that no id has to give way to another group's.
@@ -83,8 +82,8 @@ def _record(db: sqlite3.Connection, step: Step) -> None:
     ids = {level: _record_level(db, step, level) for level in LEVELS}
     titled, corpus_counts = step.documents["titled"].to_numpy(), step.after.totals.word_counts
     stories = np.searchsorted(result.active, result.storylines)
-    topical = summing_matrix(stories, len(result.active)) @ result.topical
-    typical = typicality(step.bags, stories, topical, corpus_counts, titled)
+    tally = tally_words(step.bags, stories, corpus_counts)
+    typical = typicality(tally, titled)
     db.executemany(
         "INSERT OR REPLACE INTO placements VALUES (?, ?, ?, ?, ?, ?, ?, NULL)",
         zip(
@@ -99,10 +98,8 @@ def _record(db: sqlite3.Connection, step: Step) -> None:
     level = step.config.granularity
     numbers, event_of = np.unique(step.placed[level].numbers, return_inverse=True)
     if level != "story":
-        topical = summing_matrix(event_of, len(numbers)) @ result.topical
-    events = describe_events(
-        step.bags, event_of, topical, corpus_counts, step.lexicon.words["label"], typical
-    )
+        tally = tally_words(step.bags, event_of, corpus_counts)
+    events = describe_events(tally, step.lexicon.words["label"], typical)
     db.executemany(
         "INSERT INTO events VALUES (?, ?, ?, ?, 0, ?, ?, ?)",
         (

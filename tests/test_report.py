@@ -5,7 +5,7 @@ from scipy import sparse
 
 from storyweave.corpus.bags import Bags
 from storyweave.corpus.read import read_documents
-from storyweave.report.events import describe_events, typicality
+from storyweave.report.events import describe_events, tally_words, typicality
 from storyweave.report.headlines import headline, naming_events
 
 
@@ -17,9 +17,9 @@ def describe(*documents, events=None, titled=None, salience=None, common=()):
     weights = salience and sparse.csr_array(counts * [salience.get(label, 1) for label in labels])
     bags = Bags(sparse.csr_array(counts), channels, salience=weights)
     corpus_counts = counts.sum(axis=0) + [1000 * (label in common) for label in labels]
-    given = bags, np.array(events or [0] * len(bags)), None, corpus_counts
-    typical = typicality(*given, np.array(titled or [True] * len(bags)))
-    return describe_events(*given, pl.Series(labels).str.strip_prefix("@"), typical)
+    tally = tally_words(bags, np.array(events or [0] * len(bags)), corpus_counts)
+    typical = typicality(tally, np.array(titled or [True] * len(bags)))
+    return describe_events(tally, pl.Series(labels).str.strip_prefix("@"), typical)
 
 
 def test_words_that_are_rare_elsewhere_or_early_in_the_text_come_first():
