@@ -118,6 +118,13 @@ def split_lists() -> pl.Expr:
     return pl.when(joined != "").then(joined.str.split(WORD_BREAK)).when(joined == "").then([])
 
 
+def joined_lists() -> pl.Expr:
+    """The inverse of `split_lists`, for whichever of the four columns are split."""
+    return (
+        (pl.selectors.by_name(CHANNELS) & pl.selectors.list()).cast(pl.List(pl.String)).list.join(WORD_BREAK)
+    )
+
+
 def _as_words(items: Any) -> list[str]:
     if any(isinstance(item, _NESTED) for item in items):
         raise ValueError("a list or an object where a word is expected")

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -34,18 +35,25 @@ class SkippedRow(NamedTuple):
 
 @dataclass(frozen=True)
 class Documents:
-    """The frame holds id, date, title, text, the four lists and embedding, then the other columns as text."""
+    """`rows` holds id, date, title, text, the four lists and embedding, then the other columns as text."""
 
-    frame: pl.DataFrame
+    rows: pl.DataFrame  # each list as one string, which is how it is hashed and stored
     skipped: list[SkippedRow]
     origins: pl.DataFrame  # each row's file and row number
     options: ReadOptions
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        """`rows` with their lists split. As categories, a word takes 4 bytes instead of 16 or more."""
+        lists = split_lists().cast(pl.List(pl.Categorical))
+        batches = [self.rows.clear(), *self.rows.iter_slices(BATCH_ROWS)]
+        return _concat([batch.with_columns(lists) for batch in batches])
 
     def filter(self, keep: pl.Series) -> "Documents":
         return (
             self
             if keep.all()
-            else replace(self, frame=self.frame.filter(keep), origins=self.origins.filter(keep))
+            else replace(self, rows=self.rows.filter(keep), origins=self.origins.filter(keep))
         )
 
     def reject(self, bad: pl.Series, causes: list[str]) -> "Documents":
@@ -214,10 +222,7 @@ def _to_frame(rows: list[dict[str, Any]]) -> pl.DataFrame:
         {name: [row.get(name) for row in rows] for name in names},
         schema={name: pl.Int64 if name in (_FILE, _ROW) else pl.String for name in names},
     )
-    # As categories, a word takes 4 bytes instead of 16 or more.
-    return frame.with_columns(
-        split_lists().cast(pl.List(pl.Categorical)), embedding=_unpack_vectors(frame["embedding"])
-    )
+    return frame.with_columns(embedding=_unpack_vectors(frame["embedding"]))
 
 
 def _unpack_vectors(packed: pl.Series) -> pl.Series:

@@ -18,15 +18,15 @@ _LEAP = timedelta(days=7)
 
 def without_resends(db: sqlite3.Connection, documents: Documents) -> tuple[Documents, int]:
     """The documents that are new, and how many were not. A known id with other content is a bad row."""
-    ids = documents.frame["id"]
+    ids = documents.rows["id"]
     stored = dict(db.execute(f"SELECT id, fingerprint FROM documents WHERE id {AMONG}", (listed(ids),)))
-    known = documents.frame.filter(ids.is_in(list(stored)))
+    known = documents.rows.filter(ids.is_in(list(stored)))
     changed = [
         id_ for id_, new in zip(known["id"], row_fingerprints(known), strict=True) if new != stored[id_]
     ]
     causes = [f"the id {id_!r} is already in the run, with different content" for id_ in changed]
     documents = documents.reject(ids.is_in(changed), causes)
-    return documents.filter(~documents.frame["id"].is_in(list(stored))), len(stored) - len(changed)
+    return documents.filter(~documents.rows["id"].is_in(list(stored))), len(stored) - len(changed)
 
 
 def without_strays(documents: Documents, config: Config, db: sqlite3.Connection | None = None) -> Documents:
@@ -35,7 +35,7 @@ def without_strays(documents: Documents, config: Config, db: sqlite3.Connection 
     A stream that is steady, or lies wholly in the future, as a simulated one may, makes no such leap.
     """
     now, date = datetime.now(UTC), pl.col("date")
-    incoming = documents.frame.select("date", streams_of(documents.frame, config))
+    incoming = documents.rows.select("date", streams_of(documents.rows, config))
     dates = incoming.drop_nulls()
     if dates.filter(date > now + _LEAP).is_empty():
         return documents
@@ -56,7 +56,7 @@ def without_strays(documents: Documents, config: Config, db: sqlite3.Connection 
     )
     incoming = incoming.join(first_leaps, on="stream", how="left", maintain_order="left")
     stray = (incoming["date"] >= incoming["leap"]).fill_null(False)
-    causes = [f"its date, {day:%Y-%m-%d}, is in the future" for day in documents.frame["date"].filter(stray)]
+    causes = [f"its date, {day:%Y-%m-%d}, is in the future" for day in documents.rows["date"].filter(stray)]
     return documents.reject(stray, causes)
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from storyweave.config import Config
 from storyweave.corpus.bags import CHANNELS
-from storyweave.corpus.cells import VECTOR_TYPE, WORD_BREAK, split_lists
+from storyweave.corpus.cells import VECTOR_TYPE, joined_lists, split_lists
 from storyweave.corpus.columns import USUAL_NAMES
 from storyweave.corpus.copies import copy_keys
 from storyweave.corpus.epochs import canonical_order
@@ -66,16 +66,16 @@ def add_documents(
         fingerprint=pl.Series(fingerprints or row_fingerprints(documents), dtype=pl.Binary)
     )
     for keys, batch in zip(keyed.iter_slices(BATCH_ROWS), documents.iter_slices(BATCH_ROWS), strict=True):
-        batch = with_plain_lists(batch)
+        batch = batch.with_columns(joined_lists())
         carried = carried_columns(batch).rename(spellings)
         rows = batch.select(
             *keys,
             "title",
             "text",
-            pl.col(CHANNELS).list.join(WORD_BREAK),
+            *CHANNELS,
             date=pl.col("date").dt.strftime(_DATE_FORMAT),
             copy_keys=None if config.settings.paper else copy_keys(batch),
-            headline=headline(),
+            headline=batch.with_columns(split_lists()).select(headline()).to_series(),
             carried=carried.to_struct().struct.json_encode() if carried.width else None,
             embedding=_packed(batch["embedding"]),
         )
@@ -90,11 +90,15 @@ def add_skipped(db: sqlite3.Connection, skipped: Iterable[SkippedRow]) -> None:
 
 
 def load_epochs(db: sqlite3.Connection, stream: str, first: int, last: int) -> pl.DataFrame:
-    """The documents that the model sees in these epochs, in the order in which it sees them."""
+    """The documents that the model sees in these epochs, as they are stored."""
     texts = dict.fromkeys(["id", "date", "title", "text", *CHANNELS], pl.String) | {"embedding": pl.Binary}
     source = f"documents JOIN contents USING (position) WHERE {_MODELLED} AND epoch BETWEEN ? AND ?"
-    frame = select(db, {"position": pl.Int64, "epoch": pl.Int64} | texts, source, stream, first, last)
-    frame = frame.with_columns(DATE, embedding=_unpacked(frame["embedding"])).sort("position")
+    return select(db, {"position": pl.Int64, "epoch": pl.Int64} | texts, source, stream, first, last)
+
+
+def arranged(stored: pl.DataFrame) -> pl.DataFrame:
+    """Those documents as text preparation takes them, in the order in which the model sees them."""
+    frame = stored.with_columns(DATE, embedding=_unpacked(stored["embedding"])).sort("position")
     return frame[canonical_order(frame, frame["epoch"])].with_columns(split_lists())
 
 
@@ -107,11 +111,6 @@ def epoch_sizes(db: sqlite3.Connection, stream: str, after: int) -> tuple[np.nda
 
 def carried_columns(documents: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([column for column in documents if column.name not in USUAL_NAMES])
-
-
-def with_plain_lists(documents: pl.DataFrame) -> pl.DataFrame:
-    """The reader's lists hold categories, which save memory but are slow to encode."""
-    return documents.with_columns(pl.col(CHANNELS).cast(pl.List(pl.String)))
 
 
 def _packed(vectors: pl.Series) -> pl.Series:

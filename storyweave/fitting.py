@@ -125,10 +125,10 @@ def _fit(
 def store_documents(sources: Any, path: Path, config: Config) -> None:
     """Store the documents, unless an interrupted fit of the same ones, with the same choices, already has."""
     documents = without_strays(read_documents(sources, config.read_options()), config)
-    check_offline_size(documents.frame, config)
+    check_offline_size(documents.rows, config)
     job = blake2b(repr((version("storyweave"), config.to_json(), documents.skipped)).encode())
-    fingerprints = row_fingerprints(documents.frame)
-    for id_, fingerprint in zip(documents.frame["id"].to_list(), fingerprints, strict=True):
+    fingerprints = row_fingerprints(documents.rows)
+    for id_, fingerprint in zip(documents.rows["id"].to_list(), fingerprints, strict=True):
         job.update(fingerprint + id_.encode())
     sharing.team.agree("the input or the options", job.hexdigest())
     with suppress(RunError), connect(path) as db:
@@ -140,7 +140,7 @@ def store_documents(sources: Any, path: Path, config: Config) -> None:
         set_fact(db, "job", job.hexdigest())
         set_fact(db, "config", config.to_json())
         set_fact(db, "carried columns", "[]")
-        add_documents(db, documents.frame, config, fingerprints)
+        add_documents(db, documents.rows, config, fingerprints)
         add_skipped(db, documents.skipped)
         del documents  # as large as the input, and the search for copies needs room too
         for own in stored_streams(db, config):

@@ -15,7 +15,7 @@ from storyweave.corpus.bags import CHANNELS, Bags
 from storyweave.corpus.lexicon import Lexicon
 from storyweave.corpus.prepare import prepare
 from storyweave.database import scalar
-from storyweave.documents import epoch_sizes, load_epochs, with_plain_lists
+from storyweave.documents import arranged, epoch_sizes, load_epochs
 from storyweave.sampler import levels
 from storyweave.sampler.levels import LEVELS, Level, Levels
 from storyweave.sampler.result import EpochResult
@@ -82,7 +82,7 @@ def guess(documents: pl.DataFrame, config: Config, state: State) -> pl.DataFrame
     chunks = _chunks(np.arange(len(documents)), documents.select(sizes).to_series().to_numpy())
     for rows in chunks if len(state.memory.storylines.numbers) else ():
         chunk = documents[rows].select("title", "text", *CHANNELS, "embedding", epoch=pl.lit(epoch, pl.Int64))
-        bags, _ = _prepare(with_plain_lists(chunk), state.lexicon, config)
+        bags, _ = _prepare(chunk.cast(dict.fromkeys(CHANNELS, pl.List(pl.String))), state.lexicon, config)
         stories, probabilities[rows] = config.model.assign(state.memory, epoch, bags, config.settings)
         if config.epochs.batch_size is None and not documents["date"].has_nulls():
             bags = replace(bags, times=_seconds(documents[rows], config))
@@ -101,8 +101,6 @@ def prepared_epochs(db: sqlite3.Connection, config: Config, state: State) -> Ite
     chunks = [*_chunks(epochs[:together], sizes[:together]), *epochs[together:, None].tolist()]
     frames = (load_epochs(db, config.stream, chunk[0], chunk[-1]) for chunk in chunks)
     for chunk, (documents, bags, lexicon) in zip(chunks, _ahead(frames, state.lexicon, config), strict=True):
-        bags = replace(bags, times=_seconds(documents, config))
-        documents = documents.select("position", "id", "epoch", titled=pl.col("title").is_not_null())
         ends = np.searchsorted(documents["epoch"].to_numpy(), chunk, side="right").tolist()
         for epoch, start, end in zip(chunk, [0, *ends], ends, strict=False):
             if epoch > state.memory_epoch:
@@ -117,14 +115,21 @@ def _ahead(
     # A neural model has all the cores anyway, and Ctrl-C would have to wait minutes for its thread.
     is_neural = config.names is not None or config.embeddings is not None
     with ThreadPoolExecutor(1) as pool:
-        documents = next(chunks, None)
-        job = None
-        while documents is not None:
-            bags, lexicon = job.result() if job else _prepare(documents, lexicon, config)
-            own, documents = documents, next(chunks, None)
-            if documents is not None and not is_neural:
-                job = pool.submit(_prepare, documents, lexicon, config)
-            yield own, bags, lexicon
+        stored, job = next(chunks, None), None
+        while stored is not None:
+            documents, bags, lexicon = job.result() if job else _prepare_stored(stored, lexicon, config)
+            if (stored := next(chunks, None)) is not None and not is_neural:
+                job = pool.submit(_prepare_stored, stored, lexicon, config)
+            yield documents, bags, lexicon
+
+
+def _prepare_stored(
+    stored: pl.DataFrame, lexicon: Lexicon, config: Config
+) -> tuple[pl.DataFrame, Bags, Lexicon]:
+    documents = arranged(stored)
+    bags, lexicon = _prepare(documents, lexicon, config)
+    rows = documents.select("position", "id", "epoch", titled=pl.col("title").is_not_null())
+    return rows, replace(bags, times=_seconds(documents, config)), lexicon
 
 
 def _windows(epochs: Iterator[Prepared], lag: int) -> Iterator[tuple[Prepared, list[Prepared]]]:
