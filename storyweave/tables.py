@@ -5,7 +5,6 @@ import sqlite3
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from storyweave.config import Config
@@ -14,14 +13,13 @@ from storyweave.corpus.columns import find_column
 from storyweave.corpus.errors import InputError
 from storyweave.database import fact, select
 from storyweave.documents import DATE
-from storyweave.report.events import KEYWORDS_SHOWN, NAMES_SHOWN
+from storyweave.lasting_words import lasting_words
 from storyweave.report.headlines import naming_events
 from storyweave.sampler.levels import LEVELS
-from storyweave.sampler.popularity import fixed_decay
+from storyweave.weights import Weights
 
 TABLES = ("assignments", "storylines", "events", "dependencies", "links", "timeline", "merges", "skipped")
 _NOT_EXPORTED = {"d2sem": ("links", "timeline"), "ddcrp": ("dependencies",)}
-_WEIGHTED = ("popularity", *CHANNELS)
 
 
 class Tables:
@@ -60,7 +58,7 @@ class Tables:
         return (
             spans.join(peaks, on="storyline")
             .join(self._lasting_words, on="storyline", how="left")
-            .join(self._memories, on="storyline", how="left")
+            .join(self._weights().memories(), on="storyline", how="left")
             .sort(-pl.col("documents"), "epoch_number", "storyline")
             .select(
                 *self._group,
@@ -77,15 +75,7 @@ class Tables:
 
     @property
     def dependencies(self) -> pl.DataFrame:
-        weighted, weights = self._weights
-        events, channels = np.nonzero(weights.any(axis=-1))
-        weights, lags = weights[events, channels], weights.shape[-1]
-        return weighted.select(*self._group, "storyline", "epoch")[events.repeat(lags)].with_columns(
-            channel=pl.Series(_WEIGHTED).gather(channels.repeat(lags)),
-            lag=np.tile(np.arange(1, lags + 1), len(events)),
-            weight=weights.ravel(),
-            share=(weights / weights.sum(axis=1, keepdims=True)).ravel(),
-        )
+        return self._weights().table(*self._group, "storyline", "epoch")
 
     @property
     def links(self) -> pl.DataFrame:
@@ -181,31 +171,12 @@ class Tables:
         return volume.select(pl.selectors.exclude("documents"), "documents")
 
     def lag_shares(self, epoch: str | None = None) -> pl.DataFrame:
-        """By `storyline` and `channel`, the lists `learned` and `fixed` of each lag's share of the weight.
+        """`Weights.shares`, over all epochs or of one."""
+        return self._weights(epoch).shares()
 
-        They are means over its events, by their documents, or those of one epoch. Like the learned weights,
-        the fixed decay is spread over the lags at which the storyline had documents.
-        """
-        weighted, weights = self._weights
-        if epoch is not None:
-            chosen = weighted["epoch"] == epoch
-            weighted, weights = weighted.filter(chosen), weights[chosen.to_numpy()]
-        storylines, owners = np.unique(weighted["storyline"].to_numpy(), return_inverse=True)
-        decay = (weights > 0) * fixed_decay(weights.shape[-1])
-        sums = np.zeros((len(storylines), 2, *weights.shape[1:]))
-        sizes = weighted["documents"].to_numpy()[:, None, None, None]
-        np.add.at(sums, owners, sizes * _shares(np.stack([weights, decay], axis=1)))
-        rows, channels = np.nonzero(sums[:, 0].any(axis=-1))
-        means = _shares(sums[rows, :, channels])
-        lists = pl.List(pl.Float64)
-        return pl.DataFrame(
-            {
-                "storyline": pl.Series(storylines[rows].tolist(), dtype=pl.String),
-                "channel": pl.Series(_WEIGHTED).gather(channels),
-                "learned": pl.Series(means[:, 0]).cast(lists),
-                "fixed": pl.Series(means[:, 1]).cast(lists),
-            }
-        )
+    def _weights(self, epoch: str | None = None) -> Weights:
+        events = self._events if epoch is None else self._events.filter(epoch=epoch)
+        return Weights(events, self.config.settings.history)
 
     @cached_property
     def _events(self) -> pl.DataFrame:
@@ -230,51 +201,7 @@ class Tables:
 
     @cached_property
     def _lasting_words(self) -> pl.DataFrame:
-        """Each storyline's words: every event votes for its own, by its distinct texts and their rank."""
-        events = self.events.with_columns(self._events["originals"])
-        events = events.with_columns(total=pl.col("originals").sum().over("storyline"))
-        table = events.select("storyline").unique()
-        for channel in CHANNELS:
-            shown = KEYWORDS_SHOWN if channel == "keywords" else NAMES_SHOWN
-            ranks = pl.int_ranges(pl.col(channel).list.len())
-            words = (
-                events.filter(pl.col(channel).list.len() > 0)
-                .select("storyline", "originals", "total", channel, rank=ranks)
-                .explode(channel, "rank")
-                .group_by("storyline", channel)
-                .agg(
-                    votes=(pl.col("originals") * (2 * shown - pl.col("rank"))).sum(),
-                    recurs=10 * pl.col("originals").sum() >= pl.col("total").first(),
-                )
-                # Where a story has few names of a kind, a passing one must not stand for it.
-                .filter(pl.col("recurs") | (channel == "keywords"))
-                .sort(-pl.col("votes"), channel)
-                .group_by("storyline")
-                .agg(pl.col(channel).head(shown))
-            )
-            table = table.join(words, on="storyline", how="left").with_columns(pl.col(channel).fill_null([]))
-        return table
-
-    @cached_property
-    def _weights(self) -> tuple[pl.DataFrame, np.ndarray]:
-        """The events that have weights, and those [events, channels, lags]."""
-        weighted, lags = self._events.drop_nulls("weights"), self.config.settings.history
-        return weighted, np.frombuffer(b"".join(weighted["weights"]), "<f4").reshape(-1, len(_WEIGHTED), lags)
-
-    @property
-    def _memories(self) -> pl.DataFrame:
-        weighted, weights = self._weights
-        keywords = weights[:, _WEIGHTED.index("keywords")].astype(float)
-        known = keywords.sum(axis=1) > 0
-        lags = (keywords * np.arange(1, keywords.shape[1] + 1))[known].sum(axis=1) / keywords[known].sum(
-            axis=1
-        )
-        weighted = weighted.filter(known)
-        # NumPy adds in one order, however many cores there are.
-        storylines, owners = np.unique(weighted["storyline"].to_numpy(), return_inverse=True)
-        sizes = weighted["documents"].to_numpy()
-        memories = np.bincount(owners, sizes * lags) / np.bincount(owners, sizes)
-        return pl.DataFrame([storylines.tolist(), memories], {"storyline": pl.String, "memory": pl.Float32})
+        return lasting_words(self.events.with_columns(self._events["originals"]))
 
 
 def with_carried(table: pl.DataFrame, carried: pl.DataFrame) -> pl.DataFrame:
@@ -288,11 +215,6 @@ def with_carried(table: pl.DataFrame, carried: pl.DataFrame) -> pl.DataFrame:
         taken.add(name.casefold())
         columns.append(column.alias(name))
     return pl.DataFrame(columns)
-
-
-def _shares(weights: np.ndarray) -> np.ndarray:
-    sums = weights.sum(axis=-1, keepdims=True)
-    return weights / np.where(sums > 0, sums, 1)
 
 
 def _texts(*names: str) -> dict[str, Any]:
