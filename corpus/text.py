@@ -35,10 +35,9 @@ class Text:
             spellings, spelling, document, epochs, lexicon.language_votes
         )
 
-        shape = (len(spellings), len(LANGUAGES), 2)
-        keys = pl.Series(np.ravel_multi_index((spelling, language, established), shape))
+        keys = pl.Series((spelling * len(LANGUAGES) + language) * 2 + established)
         firsts = keys.arg_unique().to_numpy()
-        numbers = np.zeros(np.prod(shape), np.int32)
+        numbers = np.zeros(len(spellings) * len(LANGUAGES) * 2, np.int32)
         numbers[keys.gather(firsts)] = np.arange(len(firsts))
         distinct = {
             "form": spellings.gather(spelling[firsts]),

@@ -55,18 +55,21 @@ def split_tokens(sentences: pl.Series) -> tuple[pl.Series, np.ndarray, np.ndarra
     A clitic ("'s") leaves an apostrophe, which ends a name.
     """
     # No token holds a space, so what stands between two spaces is cut up only once.
-    pieces = with_spaces(sentences.str.replace_all(_CLITIC, "' ")).str.split(" ")
-    sentence = np.repeat(np.arange(len(pieces), dtype=np.int32), pieces.list.len().to_numpy())
-    distinct, piece = numbered(pieces.explode().drop_nulls())
-    tokens = distinct.str.extract_all(rf"{_WORD}|\S")
+    pieces, piece, sentence = _split_at_spaces(with_spaces(sentences.str.replace_all(_CLITIC, "' ")))
+    tokens = pieces.str.extract_all(rf"{_WORD}|\S")
     spellings, spelling = numbered(tokens.explode().drop_nulls())
     lengths = tokens.list.len().to_numpy().astype(np.int32)
     ends, lengths = np.cumsum(lengths, dtype=np.int32)[piece], lengths[piece]
-    token_piece = np.repeat(np.arange(len(piece), dtype=np.int32), lengths)
-    places = (ends - np.cumsum(lengths, dtype=np.int32))[token_piece] + np.arange(
-        len(token_piece), dtype=np.int32
-    )
-    return spellings, spelling[places], sentence[token_piece]
+    places = np.repeat(ends - np.cumsum(lengths, dtype=np.int32), lengths)
+    places += np.arange(len(places), dtype=np.int32)
+    return spellings, spelling[places], np.repeat(sentence, lengths)
+
+
+def _split_at_spaces(sentences: pl.Series) -> tuple[pl.Series, np.ndarray, np.ndarray]:
+    """As `split_tokens`, for what stands between two spaces."""
+    pieces = sentences.str.split(" ")
+    sentence = np.repeat(np.arange(len(pieces), dtype=np.int32), pieces.list.len().to_numpy())
+    return *numbered(pieces.explode().drop_nulls()), sentence
 
 
 def name_key(name: pl.Expr) -> pl.Expr:
