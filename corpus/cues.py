@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
 
 from storyweave.corpus import word_lists
 from storyweave.corpus.gazetteer import places
@@ -44,7 +43,7 @@ def shape_votes(text: Text, mentions: pl.DataFrame) -> pl.DataFrame:
     ]
     options, weights, conditions = zip(*rules, strict=True)
     holds = names.select(each.alias(str(number)) for number, each in enumerate(conditions))
-    return _votes(names.select(subject="name"), options, weights, holds.to_numpy().T)
+    return _votes(names.select(subject="name"), options, weights, list(holds.to_numpy().T))
 
 
 def context_votes(text: Text, mentions: pl.DataFrame) -> pl.DataFrame:
@@ -87,10 +86,10 @@ def context_votes(text: Text, mentions: pl.DataFrame) -> pl.DataFrame:
 
 
 def _votes(
-    subjects: pl.DataFrame, options: Sequence[str], weights: Sequence[int], holds: ArrayLike
+    subjects: pl.DataFrame, options: Sequence[str], weights: Sequence[int], holds: Sequence[np.ndarray]
 ) -> pl.DataFrame:
     """A vote for each rule and row of `subjects` for which it `holds`."""
-    rules, rows = np.nonzero(holds)
+    rules, rows = np.nonzero(np.stack(holds))
     return subjects[rows].with_columns(
         option=pl.Series(options)[rules], weight=np.array(weights, np.int32)[rules]
     )
