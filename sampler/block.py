@@ -3,16 +3,17 @@
 A *slot* is a column that holds one storyline. Inherited storylines come first, free slots for births
 follow, and the last slot is the background. Tokens lie in rows of equal width, each document in rows of
 its own, with the repeats of a word side by side. The last row is always padding.
+
+Loops stop where the block's content does, so that padding costs little and one shape serves most blocks.
 """
 
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from storyweave.sampler.channels import CentroidChannel, Centroids
+from storyweave.sampler.channels import CentroidChannel
 
 Carry = TypeVar("Carry")
 
@@ -20,8 +21,12 @@ BACKGROUND = -1  # the slot of the background
 SWITCHED = -1  # the channel whose tokens may come from the background
 BATCH_AXIS = "blocks"
 _SCAN_LENGTH = 8
-# Handing steps of a few microseconds to other threads costs more than it saves; blocks use the cores instead.
-ONE_THREAD = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+CPU_OPTIONS = {
+    # Handing steps of a few microseconds to other threads, or summing in a tree, costs more than it saves.
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,tree_reduction_rewriter",
+    "xla_cpu_enable_fast_min_max": True,
+    "xla_cpu_prefer_vector_width": 512,
+}
 
 
 class Block(NamedTuple):
@@ -40,6 +45,10 @@ class Block(NamedTuple):
     prior_words: Array  # [entries] with the next two, the sparse part of the content priors
     prior_slots: Array
     prior_values: Array
+    entries: Array  # the number of real ones
+    vocabulary: Array  # and of real words
+    capacity: Array  # the number of slots that storylines may take
+    table: Array  # [lines, 0] only its shape matters: the room for counts, see `counts.py`
     base_weights: Array  # [channels, slots] the multiple of the base in each content prior
     concentrations: Array  # [channels, slots] each content prior's sum over the whole vocabulary
     popularity: Array  # [slots] α, and 0 where the slot is not inherited
@@ -56,15 +65,6 @@ class State(NamedTuple):
     overflowed: Array  # a birth found no free slot, so the result must be discarded
 
 
-class Counts(NamedTuple):
-    """The sufficient statistics of a state."""
-
-    words: Array  # [vocabulary, slots] counts plus the sparse prior; the base is added when scoring
-    totals: Array  # [channels, slots]
-    sizes: Array  # [slots] documents
-    centroids: tuple[Centroids, ...]
-
-
 class Variant(NamedTuple):
     """What is fixed at compile time, beside the shapes."""
 
@@ -76,65 +76,16 @@ class Variant(NamedTuple):
         return lax.pmax(count, BATCH_AXIS) if self.batched else count
 
 
-def prior_counts(block: Block) -> Counts:
-    """The counts before any document is placed."""
-    slots = block.popularity.size
-    words = jnp.zeros((block.base.size, slots), jnp.float32)
-    return Counts(
-        words.at[block.prior_words, block.prior_slots].add(block.prior_values),
-        jnp.zeros_like(block.concentrations),
-        jnp.zeros(slots, jnp.float32),
-        tuple(channel.prior for channel in block.centroid_channels),
-    )
-
-
-def tally(block: Block, state: State) -> Counts:
-    """The counts of `state`, from scratch."""
-    empty = prior_counts(block)
-    placed = (state.slots >= 0).astype(jnp.float32)
-    row_slots = state.slots[block.row_documents][:, None]
-    background = background_tokens(block, state)
-    words = empty.words.at[block.words, row_slots].add(state.topical)
-    totals = empty.totals.T.at[state.slots].add(topical_lengths(block, state)).T
-    centroids = tuple(channel.tally(state.slots) for channel in block.centroid_channels)
-    return Counts(
-        words.at[block.words, BACKGROUND].add(background),
-        totals.at[SWITCHED, BACKGROUND].add(background.sum()),
-        empty.sizes.at[state.slots].add(placed),
-        centroids,
-    )
-
-
-def is_last_repeat(block: Block) -> Array:
-    return block.repeats == block.occurrences - 1
-
-
-def background_tokens(block: Block, state: State) -> Array:
-    """[rows, width] at a word's last repeat, how many of its tokens the background owns."""
-    placed = state.slots[block.row_documents][:, None] >= 0
-    return jnp.where(placed & is_last_repeat(block), block.occurrences - state.topical, 0.0)
-
-
-def topical_lengths(block: Block, state: State) -> Array:
-    """[documents, channels] the tokens that each document gives its storyline."""
-    lengths = jnp.where(state.slots[:, None] >= 0, block.lengths, 0.0)
-    return lengths.at[:, SWITCHED].add(-per_document(block, background_tokens(block, state)))
-
-
-def per_document(block: Block, token_values: Array) -> Array:
-    return jax.ops.segment_sum(token_values.sum(axis=1), block.row_documents, block.first_rows.size)
-
-
-def spread_over_repeats(block: Block, token_values: Array) -> Array:
-    """Copy the value at each word's last repeat to all its repeats."""
-    ahead = jnp.maximum(block.occurrences - 1 - block.repeats, 0).astype(jnp.int32)
-    positions = jnp.arange(token_values.size, dtype=jnp.int32).reshape(token_values.shape)
-    return token_values.ravel()[positions + ahead]
+def at_last_repeats(block: Block, row: Array, token_values: Array) -> Array:
+    """[width] for each token of the row, the value at its word's last repeat."""
+    width = block.words.shape[1]
+    ahead = jnp.maximum(block.occurrences[row] - 1 - block.repeats[row], 0).astype(jnp.int32)
+    return token_values[row + (jnp.arange(width) + ahead) // width, (jnp.arange(width) + ahead) % width]
 
 
 def is_free(block: Block, sizes: Array) -> Array:
     """[slots] which slots a new storyline could take."""
-    return ((sizes == 0) & (block.popularity == 0)).at[BACKGROUND].set(False)
+    return (sizes == 0) & (block.popularity == 0) & (jnp.arange(sizes.size) < block.capacity)
 
 
 def fold_rows(
@@ -161,13 +112,21 @@ def scan_documents(
     return lax.fori_loop(0, variant.trips(-(-count // _SCAN_LENGTH)), stretch, start)
 
 
-def add_document(
-    block: Block, counts: Counts, document: Array, slot: Array, topical: Array, sign: Array
-) -> Counts:
-    """Add (sign 1) or remove (-1) a document with these topical lengths, everywhere but in the word table."""
-    change = jnp.where(jnp.arange(counts.sizes.size) == slot, sign, 0.0)
-    centroids = tuple(
-        centroids.add(slot, channel.vectors[document], sign * channel.present[document])
-        for channel, centroids in zip(block.centroid_channels, counts.centroids, strict=True)
-    )
-    return Counts(counts.words, counts.totals + topical[:, None] * change, counts.sizes + change, centroids)
+def add_at(values: Array, places: tuple[Array, ...], changes: Array, variant: Variant) -> Array:
+    """`values.at[places].add(changes)`, for vectors of places."""
+    if variant.batched:
+        return values.at[places].add(changes)
+
+    # One by one, since a scatter would keep XLA from compiling the loops around it as one CPU function.
+    def add(index: Array, values: Array) -> Array:
+        place = tuple(each[index] for each in jnp.broadcast_arrays(*places))
+        return put(values, place, values[place] + changes[index])
+
+    return lax.fori_loop(0, changes.size, add, values)
+
+
+def put(values: Array, place: tuple[Array | int, ...], new: Array) -> Array:
+    """`values.at[place].set(new)` without a scatter, for one place along the first axes."""
+    start = *place, *[0] * (values.ndim - len(place))
+    new = jnp.expand_dims(new, tuple(range(len(place)))).astype(values.dtype)
+    return lax.dynamic_update_slice(values, new, start, allow_negative_indices=False)

@@ -1,5 +1,6 @@
 """Predictive densities of the two kinds of channel: Dirichlet-multinomial and centroid."""
 
+from functools import partial
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -36,10 +37,11 @@ class Centroids(NamedTuple):
 
     def add(self, slot: Array, vector: Array, sign: Array) -> "Centroids":
         """Observe `vector` in `slot`, `sign` times; a negative sign forgets it."""
-        row = Centroids.of(self.sums[slot] + sign * vector, self.precisions[slot] + sign)
-        return Centroids(
-            *(lax.dynamic_update_index_in_dim(*pair, slot, 0) for pair in zip(self, row, strict=True))
-        )
+        update = partial(lax.dynamic_update_index_in_dim, index=slot, axis=0)
+        sums = update(self.sums, self.sums[slot] + sign * vector)
+        # From the new sums: if the old ones were read again, XLA would copy them all.
+        squares = update(self.squares, jnp.square(sums[slot]).sum())
+        return Centroids(sums, update(self.precisions, self.precisions[slot] + sign), squares)
 
     def log_predictive(self, vector: Array, count: Array | float = 1.0) -> Array:
         """[slots] log density of `count` more vectors with this mean, up to a constant that slots share."""

@@ -36,14 +36,15 @@ def open_epoch(memory: Memory, epoch: int, bags: Bags, settings: Settings) -> Op
 
 
 def schedule_of(settings: Settings) -> Schedule:
-    return Schedule(rounds=settings.sweeps, greedy_ends=True)
+    """Where the merge rule follows, splits and merges change no score and would double the time."""
+    return Schedule(settings.sweeps, regroupings=1 if settings.paper else None, greedy_ends=True)
 
 
 def assign(memory: Memory, epoch: int, bags: Bags, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
     """Each document's likeliest storyline number (-1 for a new one) and its probability, were it alone."""
     opening = Opening(memory.at(epoch, memory.totals.widened(bags), settings), epoch, bags, settings)
     plan = opening.plan()
-    outcomes = run_blocks(plan, Schedule(rounds=1, placing=False), settings, epoch)
+    outcomes = run_blocks(plan, schedule_of(settings)._replace(rounds=1, placing=False), settings, epoch)
     return likeliest(plan, outcomes, opening.memory.storylines.numbers[plan.inherited])
 
 

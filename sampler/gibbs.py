@@ -15,122 +15,136 @@ from storyweave.sampler.block import (
     BACKGROUND,
     SWITCHED,
     Block,
-    Counts,
     State,
     Variant,
-    add_document,
     fold_rows,
     is_free,
-    per_document,
+    put,
     scan_documents,
-    tally,
-    topical_lengths,
 )
-from storyweave.sampler.channels import log_rising
-from storyweave.sampler.switches import Tangent, Tokens, describe_tokens, draw_free, draw_repeats, pick
+from storyweave.sampler.channels import Centroids, log_rising
+from storyweave.sampler.counts import (
+    LANES,
+    Counts,
+    cells,
+    fold_bands,
+    in_band,
+    topical_lengths,
+    with_document,
+    with_keywords,
+)
+from storyweave.sampler.switches import Tangent, Tokens, draw_free, draw_repeats, pick, token_uniforms
 
 
-class _Carry(NamedTuple):
-    counts: Counts
+class Chain(NamedTuple):
     state: State
-    drafts: tuple[Array, Array]  # [rows, width] room for topical counts that await acceptance
-    scores: Array
+    counts: Counts  # of that state
+    draft: Array  # [rows, width] room for topical counts that await acceptance
+    scores: Array  # [documents, slots] unnormalised log probabilities of a document's slot, when last visited
 
 
-def sweep(
-    key: Array, block: Block, state: State, greedy: Array, placing: Array, variant: Variant
-) -> tuple[State, Array]:
+def sweep(key: Array, block: Block, start: Chain, greedy: Array, placing: Array, variant: Variant) -> Chain:
     """Visit every document once, placing those that have no slot yet.
 
     A greedy sweep proposes each document's best slot instead of drawing one. Without `placing`, documents
-    that have no slot are only scored. Also returns the [documents, slots] unnormalised log probabilities of
-    each document's slot given the others.
+    that have no slot are only scored.
     """
-    documents, slots = state.slots.size, block.popularity.size
+    state, (documents, slots), width = start.state, start.scores.shape, block.words.shape[1]
     token_key, document_key = jax.random.split(key)
-    tokens = describe_tokens(token_key, block, state, variant)
-    uniforms = jax.random.uniform(document_key, (documents, 3))
-    old_lengths = topical_lengths(block, state)
-    held_counts = per_document(block, jnp.where(tokens.free, tokens.held, 0.0))
-    free_counts = per_document(block, tokens.free.astype(jnp.float32))
+    noise = token_uniforms(token_key, block, 3 if variant.repeats else 1, variant)
+    uniforms = jax.random.uniform(document_key, (documents, 4))
 
-    def visit(carry: _Carry, document: Array) -> _Carry:
-        old = state.slots[document]
-        real = (document < block.size) & (placing | (old >= 0))
-        counts = _shift(block, carry.counts, document, old, old_lengths[document], -1.0 * (old >= 0))
-        others = _Others(block, variant, tokens, counts, document, old)
-        free = is_free(block, counts.sizes)
+    def tokens(row: Array) -> Tokens:
+        return Tokens.of(block, row, state.topical, noise[-1], variant)
+
+    def visit(chain: Chain, document: Array) -> Chain:
+        placed, old = state.slots[document] >= 0, jnp.maximum(state.slots[document], 0)
+        real = (document < block.size) & (placing | placed)
+        before = topical_lengths(block, variant, state.topical, document)[SWITCHED]
+        counts = with_document(block, variant, chain.counts, document, old, state.topical, -1.0 * placed)
+        others = _Others(block, variant, tokens, counts, document)
 
         def is_accepted(line: Tangent, pair: list[Array], topical: list[Array], uniform: Array) -> Array:
-            return (old < 0) | (jnp.log(uniform) < line.log_acceptance(jnp.stack(pair), jnp.stack(topical)))
+            return ~placed | (jnp.log(uniform) < line.log_acceptance(jnp.stack(pair), jnp.stack(topical)))
 
-        tangent = others.tangent(held_counts[document], free_counts[document])
-        scores = others.log_likelihoods(tangent, held_counts[document])
-        birth_slot = jnp.where(free[old], old, jnp.argmax(free))
-        births = jnp.where(free & (jnp.arange(slots) == birth_slot), block.birth_weight, 0.0)
-        scores += jnp.log(counts.sizes + block.popularity + births)
-        choice = jnp.where(greedy, jnp.argmax(scores), pick(scores, uniforms[document, 0]))
+        free, numbers = is_free(block, counts.sizes), jnp.arange(slots)
+        birth = jnp.where(placed & free[old], old, jnp.where(free, numbers, slots).min())
+        weights = counts.sizes + block.popularity + jnp.where(numbers == birth, block.birth_weight, 0.0)
+        held, drawn = others.switches()
+        tangent = others.tangent(held, drawn)
+        scores = others.scores(weights, tangent, held)
+        choice = _choose(scores, greedy, uniforms[document, :2])
 
-        def propose_free(index: Array) -> Array:
-            row = tokens.row(index)
-            return draw_free(row, *others.pseudo_counts(row, choice), tangent.odds()[choice])
+        def propose_free(row: Array, own: Tokens) -> Array:
+            return draw_free(own, *others.pseudo_counts(own, choice), tangent.odds()[choice], noise[0, row])
 
-        draft, drafted = others.draft(propose_free, carry.drafts[0])
-        before = old_lengths[document, SWITCHED]
-        moved = is_accepted(tangent, [old, choice], [before, drafted], uniforms[document, 1])
-        new, topical = jnp.where(moved, choice, old), jnp.where(moved, drafted, before)
+        topical, drafted = others.draft(propose_free, chain.state.topical)
+        moved = is_accepted(tangent, [old, choice], [before, drafted], uniforms[document, 2])
+        new, keywords = jnp.where(moved, choice, old), jnp.where(moved, drafted, before)
+        topical = others.rewrite(topical, lambda row, now: real * jnp.where(moved, now, state.topical[row]))
 
-        def after_move(index: Array) -> Array:
-            return jnp.where(moved, draft[index], state.topical[index])
-
-        redraft, redrawn = carry.drafts[1], jnp.zeros((), bool)
         if variant.repeats:
             whole = others.tangent(jnp.zeros(()), block.lengths[document, SWITCHED])
 
-            def propose_repeats(index: Array) -> Array:
-                row = tokens.row(index)
-                return draw_repeats(
-                    row, after_move(index), *others.pseudo_counts(row, new), whole.odds()[new]
-                )
+            def propose_repeats(row: Array, own: Tokens) -> Array:
+                def earlier(places: Array) -> Array:  # a row further on, so that no slice starts below 0
+                    return lax.dynamic_slice_in_dim(noise[1].ravel(), (row + 1) * width - places, width)
 
-            redraft, drafted = others.draft(propose_repeats, redraft)
-            redrawn = is_accepted(whole, [new, new], [topical, drafted], uniforms[document, 2])
-            topical = jnp.where(redrawn, drafted, topical)
+                return draw_repeats(own, *others.pseudo_counts(own, new), whole.odds()[new], earlier, variant)
 
-        def commit(index: Array, held: tuple[Array, Array]) -> tuple[Array, Array]:
-            row, drawn = tokens.row(index), jnp.where(redrawn, redraft[index], after_move(index))
-            changes = jnp.stack([-row.own, drawn, row.occurrences - drawn - row.own_background])
-            columns = jnp.stack([old, new, BACKGROUND])[:, None]
-            words = held[0].at[row.words, columns].add(jnp.where(row.last & real, changes, 0.0))
-            return words, held[1].at[index].set(real * drawn)
+            draft, drafted = others.draft(propose_repeats, chain.draft)
+            redrawn = is_accepted(whole, [new, new], [keywords, drafted], uniforms[document, 3])
+            topical = others.rewrite(topical, lambda row, now: jnp.where(real & redrawn, draft[row], now))
+            chain = chain._replace(draft=draft)
 
-        words, all_topical = fold_rows(block, variant, document, commit, (counts.words, carry.state.topical))
-        lengths = block.lengths[document].at[SWITCHED].set(topical)
-        return _Carry(
-            _shift(block, counts._replace(words=words), document, new, lengths, 1.0 * real),
-            State(
-                carry.state.slots.at[document].set(jnp.where(real, new, -1)),
-                all_topical,
-                carry.state.overflowed | (real & ~free.any()),
+        return chain._replace(
+            state=State(
+                put(chain.state.slots, (document,), jnp.where(real, new, -1)),
+                topical,
+                chain.state.overflowed | (real & (birth == slots)),
             ),
-            (draft, redraft),
-            carry.scores.at[document].set(scores),
+            counts=with_document(block, variant, counts, document, new, topical, 1.0 * real),
+            scores=put(chain.scores, (document,), scores),
         )
 
-    start = _Carry(tally(block, state), state, (state.topical,) * 2, jnp.zeros((documents, slots)))
-    end = scan_documents(variant, jnp.arange(documents), block.size, visit, start)
-    return end.state, end.scores
+    return scan_documents(variant, jnp.arange(documents), block.size, visit, start)
+
+
+def _column_sums(values: Array) -> Array:
+    """XLA would fuse a plain sum with the logarithms before it, and then not vectorise those."""
+    return jnp.dot(jnp.ones(len(values)), values, precision="highest")
+
+
+def _choose(scores: Array, greedy: Array, uniforms: Array) -> Array:
+    """A lane and then one of its slots, as a cumulative sum over all slots would be slow."""
+    bands = scores.reshape(-1, LANES)
+    best = bands.max(axis=0)
+    masses = jnp.log(_column_sums(jnp.exp(bands - best.max())))
+    lane = jnp.where(greedy, jnp.argmax(best), pick(masses, uniforms[0]))
+    return lane + LANES * jnp.where(greedy, jnp.argmax(bands[:, lane]), pick(bands[:, lane], uniforms[1]))
 
 
 class _Others(NamedTuple):
-    """The block as one document sees it. The word table still holds that document, to save a pass."""
+    """The block as one document sees it."""
 
     block: Block
     variant: Variant
-    tokens: Tokens
-    counts: Counts
+    tokens: Callable[[Array], Tokens]  # of a row
+    counts: Counts  # without the document
     document: Array
-    old: Array
+
+    def switches(self) -> tuple[Array, Array]:
+        """How many of its keyword tokens stay topical, and how many are free."""
+        if not self.variant.repeats:
+            return jnp.zeros(()), self.block.lengths[self.document, SWITCHED]
+
+        def count(row: Array, sums: Array) -> Array:
+            own = self.tokens(row)
+            return sums + own.free * jnp.stack([own.held, jnp.ones_like(own.held)])
+
+        zeros = jnp.zeros((2, self.block.words.shape[1]))
+        held, free = fold_rows(self.block, self.variant, self.document, count, zeros).sum(axis=1)
+        return held, free
 
     def tangent(self, held: Array, drawn: Array) -> Tangent:
         """At the expected topical count, when `held` tokens stay topical and `drawn` more are drawn."""
@@ -144,55 +158,66 @@ class _Others(NamedTuple):
 
     def pseudo_counts(self, row: Tokens, slot: Array) -> tuple[Array, Array]:
         """Count plus prior of the row's keywords, in `slot` and in the background."""
-        storyline = self.counts.words[row.words, slot] - jnp.where(slot == self.old, row.own, 0.0)
-        background = self.counts.words[row.words, BACKGROUND] - row.own_background
         weights = self.block.base_weights[SWITCHED]
-        return storyline + weights[slot] * row.base, background + weights[BACKGROUND] * row.base
+        return (
+            self.counts.words[cells(self.block, row.words, slot)] + weights[slot] * row.base,
+            self.counts.background[row.words] + weights[BACKGROUND] * row.base,
+        )
 
-    def log_likelihoods(self, tangent: Tangent, held: Array) -> Array:
-        """[slots] of the document in every channel, its free switches summed out along `tangent`."""
+    def scores(self, weights: Array, tangent: Tangent, held: Array) -> Array:
+        """[slots] log of `weights` times the likelihood, its free switches summed out along `tangent`."""
         block, counts, odds = self.block, self.counts, tangent.odds()
-        is_old = jnp.arange(odds.size) == self.old
+        reach = jnp.where(weights > 0, jnp.arange(weights.size) + 1, 0).max()
 
-        def score(index: Array, scores: Array) -> Array:
-            row = self.tokens.row(index)
-            storylines = counts.words[row.words] - jnp.where(is_old, row.own[:, None], 0.0)
-            storylines += block.base_weights[row.channels] * row.base[:, None]
-            storylines += jnp.minimum(row.repeats, row.held)[:, None]
-            background = self.pseudo_counts(row, self.old)[1] + row.held_background()
+        def score_row(index: Array, scores: Array) -> Array:
+            row = self.tokens(index)
+            background = self.pseudo_counts(row, jnp.array(0))[1] + row.held_background()
             # Scales that all slots share keep a product of four within float32, and so save three logs.
             kept = row.repeats < row.held
             scale = jnp.where(row.free, 1 / background, jnp.where(kept, lax.rsqrt(row.base), 0.0))
-            factors = storylines * scale[:, None] * jnp.where(row.free[:, None], odds, 1.0)
-            a, b, c, d = jnp.split(factors + jnp.where(kept, 0.0, 1.0)[:, None], 4)
-            return scores + jnp.log(a * b * c * d)
 
-        start = jnp.zeros((block.words.shape[1] // 4, odds.size))
-        scores = fold_rows(block, self.variant, self.document, score, start).sum(axis=0)
-        scores += tangent.curve(tangent.centre) - jnp.log(odds) * (tangent.centre - held)
-        totals, lengths = counts.totals + block.concentrations, block.lengths[self.document]
-        scores -= log_rising(totals[:SWITCHED], lengths[:SWITCHED, None]).sum(axis=0)
-        for channel, centroids in zip(block.centroid_channels, counts.centroids, strict=True):
-            scores += channel.log_likelihood(centroids, self.document)
-        return scores
+            def score_band(band: Array, scores: Array) -> Array:
+                storylines = counts.words[band * block.vocabulary + row.words]
+                storylines += in_band(block.base_weights, band)[row.channels] * row.base[:, None]
+                storylines += jnp.minimum(row.repeats, row.held)[:, None]
+                factors = storylines * scale[:, None] * jnp.where(row.free[:, None], in_band(odds, band), 1.0)
+                a, b, c, d = jnp.split(factors + jnp.where(kept, 0.0, 1.0)[:, None], 4)
+                return put(scores, (band,), scores[band] + _column_sums(jnp.log(a * b * c * d)))
 
-    def draft(self, draw: Callable[[Array], Array], room: Array) -> tuple[Array, Array]:
+            return fold_bands(self.variant, reach, score_band, scores)
+
+        words = fold_rows(
+            block, self.variant, self.document, score_row, jnp.zeros_like(odds).reshape(-1, LANES)
+        )
+
+        lengths = with_keywords(block.lengths[self.document], tangent.centre)
+
+        def finish(band: Array, scores: Array) -> Array:
+            totals = in_band(counts.totals, band) + in_band(block.concentrations, band)
+            own = words[band] - jnp.log(in_band(odds, band)) * (tangent.centre - held)
+            own -= _column_sums(log_rising(totals, lengths[:, None]))
+            for channel, centroids in zip(block.centroid_channels, counts.centroids, strict=True):
+                centroids = Centroids(*(in_band(each, band, 0) for each in centroids))
+                own += channel.log_likelihood(centroids, self.document)
+            weight = in_band(weights, band)
+            return put(scores, (band,), jnp.where(weight > 0, own + jnp.log(weight), -jnp.inf))
+
+        return fold_bands(self.variant, reach, finish, jnp.full_like(words, -jnp.inf)).ravel()
+
+    def draft(self, draw: Callable[[Array, Tokens], Array], room: Array) -> tuple[Array, Array]:
         """Write the topical counts that `draw` gives each row into `room`; total those of the keywords."""
 
-        def write(index: Array, held: tuple[Array, Array]) -> tuple[Array, Array]:
-            drawn = draw(index)
-            # Not `.at`, whose scatter would keep XLA from compiling this loop as one function.
-            written = lax.dynamic_update_index_in_dim(held[0], drawn, index, 0)
-            return written, held[1] + jnp.where(self.tokens.free[index], drawn, 0.0)
+        def write(row: Array, held: tuple[Array, Array]) -> tuple[Array, Array]:
+            drawn = draw(row, own := self.tokens(row))
+            return put(held[0], (row,), drawn), held[1] + jnp.where(own.free, drawn, 0.0)
 
         room, topical = fold_rows(
             self.block, self.variant, self.document, write, (room, jnp.zeros_like(room[0]))
         )
         return room, topical.sum()
 
+    def rewrite(self, topical: Array, change: Callable[[Array, Array], Array]) -> Array:
+        def write(row: Array, topical: Array) -> Array:
+            return put(topical, (row,), change(row, topical[row]))
 
-def _shift(block: Block, counts: Counts, document: Array, slot: Array, topical: Array, sign: Array) -> Counts:
-    """`add_document`, with the rest of the document's tokens going to the background."""
-    counts = add_document(block, counts, document, slot, topical, sign)
-    rest = block.lengths[document, SWITCHED] - topical[SWITCHED]
-    return counts._replace(totals=counts.totals.at[SWITCHED, BACKGROUND].add(sign * rest))
+        return fold_rows(self.block, self.variant, self.document, write, topical)

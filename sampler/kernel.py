@@ -7,8 +7,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from storyweave.sampler.block import BATCH_AXIS, ONE_THREAD, Block, State, Variant
-from storyweave.sampler.gibbs import sweep
+from storyweave.sampler.block import BATCH_AXIS, CPU_OPTIONS, Block, State, Variant
+from storyweave.sampler.counts import tally
+from storyweave.sampler.gibbs import Chain, sweep
 from storyweave.sampler.split_merge import split_merge
 from storyweave.sampler.traces import traced_once
 
@@ -16,17 +17,18 @@ from storyweave.sampler.traces import traced_once
 class Schedule(NamedTuple):
     """Rounds of sweeps, each preceded by split and merge moves once all documents have a slot.
 
-    These are run-time values: changing them compiles nothing.
+    These are run-time values: changing them compiles nothing. Only None regroupings is a kernel of its own,
+    which compiles in half the time.
     """
 
     rounds: int
     sweeps: int = 1
-    regroupings: int = 1
+    regroupings: int | None = 1
     greedy_ends: bool = False  # the first and last sweeps take each document's best storyline
     placing: bool = True  # otherwise each document is scored against the priors alone
 
 
-@partial(jax.jit, static_argnames=("repeats", "batched"), compiler_options=ONE_THREAD)
+@partial(jax.jit, static_argnames=("repeats", "batched"), compiler_options=CPU_OPTIONS)
 @traced_once
 def advance(
     seed: Array, block: Block, state: State, schedule: Schedule, *, repeats: bool, batched: bool = False
@@ -43,27 +45,31 @@ def _chain(
     seed: Array, block: Block, state: State, schedule: Schedule, variant: Variant
 ) -> tuple[State, Array]:
     key = jax.random.wrap_key_data(seed, impl="threefry2x32")
-    unplaced = variant.trips((state.slots[0] < 0).astype(jnp.int32)) > 0
     placing = jnp.asarray(schedule.placing)
-    regroupings = schedule.regroupings * (variant.trips(block.size) > 1)
 
-    def one_round(number: Array, held: tuple[State, Array]) -> tuple[State, Array]:
+    def one_round(number: Array, chain: Chain) -> Chain:
         regroup_key, sweep_key = jax.random.split(jax.random.fold_in(key, number))
         greedy = schedule.greedy_ends & ((number == 0) | (number == schedule.rounds - 1))
-        regrouped = lax.fori_loop(
-            0,
-            jnp.where(unplaced & (number == 0), 0, regroupings),
-            lambda step, now: split_merge(jax.random.fold_in(regroup_key, step), block, now, variant),
-            held[0],
-        )
+        if schedule.regroupings is not None:
+            can_regroup = variant.trips(block.size * (chain.state.slots[0] >= 0)) > 1
+            regrouped = lax.fori_loop(
+                0,
+                can_regroup * schedule.regroupings,
+                lambda step, now: split_merge(jax.random.fold_in(regroup_key, step), block, now, variant),
+                chain.state,
+            )
+            chain = chain._replace(state=regrouped, counts=tally(block, regrouped, variant))
         return lax.fori_loop(
             0,
             schedule.sweeps,
             lambda step, now: sweep(
-                jax.random.fold_in(sweep_key, step), block, now[0], greedy, placing, variant
+                jax.random.fold_in(sweep_key, step), block, now, greedy, placing, variant
             ),
-            (regrouped, held[1]),
+            chain,
         )
 
-    start = state, jnp.zeros((state.slots.size, block.popularity.size))
-    return lax.fori_loop(0, schedule.rounds, one_round, start)
+    scores = jnp.zeros((state.slots.size, block.popularity.size))
+    end = lax.fori_loop(
+        0, schedule.rounds, one_round, Chain(state, tally(block, state, variant), state.topical, scores)
+    )
+    return end.state, end.scores

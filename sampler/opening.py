@@ -12,7 +12,7 @@ from storyweave.sampler.history import History, recall
 from storyweave.sampler.hyperparameters import Concentrations
 from storyweave.sampler.lag_weights import without_negligible_lags
 from storyweave.sampler.memory import Memory
-from storyweave.sampler.packing import family_for
+from storyweave.sampler.packing import Family, family_for
 from storyweave.sampler.partition import Plan
 from storyweave.sampler.popularity import BIRTH, features
 from storyweave.sampler.priors import Priors
@@ -80,5 +80,6 @@ class Opening:
         )
 
     def plan(self) -> Plan:
-        family = family_for(self.memory.totals.mean_lengths().sum())
-        return self.batch.plan(self.memory.storylines, self.priors, family)
+        # A small shape would cost a compilation, and save a millisecond an epoch.
+        full = family_for(self.memory.totals.mean_lengths().sum()).full
+        return self.batch.plan(self.memory.storylines, self.priors, Family(full, full))

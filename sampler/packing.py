@@ -9,6 +9,7 @@ from scipy import sparse
 from storyweave.corpus.bags import KEYWORDS
 from storyweave.sampler.block import Block, State
 from storyweave.sampler.channels import CentroidChannel, Centroids
+from storyweave.sampler.counts import LANES
 from storyweave.sampler.priors import CentroidPrior, Priors
 from storyweave.sampler.rows import channel_sums, row_numbers, with_values
 
@@ -20,6 +21,7 @@ class Shape(NamedTuple):
     vocabulary: int
     slots: int
     entries: int
+    lines: int  # of the word table
 
 
 class Family(NamedTuple):
@@ -29,8 +31,8 @@ class Family(NamedTuple):
     full: Shape  # what blocks are cut to fit; a side that still does not fit grows fourfold
 
 
-_POSTS = Family(Shape(16, 64, 256, 1024, 64, 4096), Shape(16, 512, 2048, 4096, 64, 32768))
-_ARTICLES = Family(Shape(128, 64, 96, 4096, 32, 32768), Shape(128, 256, 640, 24576, 64, 131072))
+_POSTS = Family(Shape(16, 64, 256, 1024, 64, 4096, 2048), Shape(16, 512, 2048, 4096, 512, 32768, 32768))
+_ARTICLES = Family(Shape(64, 64, 192, 4096, 32, 32768, 4096), Shape(64, 256, 1152, 24576, 512, 131072, 65536))
 _LONGEST_MEAN_POST = 48
 
 
@@ -80,8 +82,10 @@ def pack(
     tokens = lengths.sum(axis=1).astype(np.int64)
     row_counts = -(-tokens // width)
     slots = len(storylines) + max(births, 1) + 1
+    rows, words = row_counts.sum() + 1, len(vocabulary) + 1
     shape = _shape(
-        family, Shape(width, len(documents), row_counts.sum() + 1, len(vocabulary) + 1, slots, len(shared))
+        family,
+        Shape(width, len(documents), rows, words, slots, len(shared), words * -(-(slots - 1) // LANES)),
     )
 
     first_rows = np.cumsum(row_counts) - row_counts
@@ -116,6 +120,10 @@ def pack(
         prior_words=padded(prior_words[shared], shape.entries, np.int32),
         prior_slots=padded(row_numbers(inherited)[shared], shape.entries, np.int32),
         prior_values=padded(inherited.data[shared], shape.entries, np.float32),
+        entries=np.int32(len(shared)),
+        vocabulary=np.int32(words),
+        capacity=np.int32(min(shape.slots - 1, shape.lines // words * LANES)),
+        table=np.zeros((shape.lines, 0), np.float32),
         base_weights=per_slot(priors.base_weights),
         concentrations=per_slot(priors.concentrations),
         popularity=padded(priors.popularity[storylines], shape.slots, np.float32),

@@ -39,7 +39,11 @@ class Outcome(NamedTuple):
     def of(cls, packed: Packed, state: State, scores: np.ndarray) -> "Outcome":
         size = int(packed.block.size)
         slots = np.asarray(state.slots)[:size]
-        return cls(slots, packed.topical(state), np.array(scores[:size]), bool(state.overflowed))
+        scores = np.asarray(scores)[:size]
+        reach = (
+            packed.block.capacity if state.overflowed else np.flatnonzero(scores.max(axis=0) > -np.inf)[-1]
+        )
+        return cls(slots, packed.topical(state), scores[:, : reach + 1].copy(), bool(state.overflowed))
 
     def arrays(self) -> dict[str, Any]:
         """As it is sent to another process."""

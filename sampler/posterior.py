@@ -15,7 +15,7 @@ from storyweave.sampler.kernel import Schedule, advance
 from storyweave.sampler.lag_weights import Observed, observe
 from storyweave.sampler.marginals import log_centroids, log_gamma_ratio, log_seating
 from storyweave.sampler.opening import Opening
-from storyweave.sampler.packing import Family, pack
+from storyweave.sampler.packing import Family, family_for, pack
 from storyweave.sampler.partition import Job, Plan
 from storyweave.sampler.priors import Priors
 from storyweave.sampler.rows import channel_sums, keep_values, summing_matrix
@@ -42,7 +42,7 @@ class Posterior:
     means: np.ndarray  # [inherited storylines, channels, sources] of the hyperprior; 0 where masked
     family: Family
     births: int
-    device: str = "cpu"
+    settings: Settings = Settings()
 
     @classmethod
     def of(cls, opening: Opening, plan: Plan, job: Job) -> "Posterior":
@@ -60,9 +60,9 @@ class Posterior:
             replace(priors, centroids=centroids),
             replace(history, words=used),
             pooled * storylines.content_multipliers,
-            plan.family,
+            family_for(opening.memory.totals.mean_lengths().sum()),
             job.births,
-            opening.settings.device,
+            opening.settings,
         )
 
     @property
@@ -88,7 +88,7 @@ class Posterior:
 
     def step_as_fit(self, rng: np.random.Generator, draw: Draw) -> Draw:
         """What `fit` counts as one sweep: its first, or one of those between its first and its last."""
-        schedule = schedule_of(Settings(sweeps=1)) if draw.slots[0] < 0 else Schedule(rounds=1)
+        schedule = schedule_of(self.settings)._replace(rounds=1, greedy_ends=bool(draw.slots[0] < 0))
         return self._advance(rng, draw, self.priors, schedule)
 
     def _advance(self, rng: np.random.Generator, draw: Draw, priors: Priors, schedule: Schedule) -> Draw:
@@ -99,11 +99,11 @@ class Posterior:
         start.slots[documents] = draw.slots
         start.topical.ravel()[packed.last_tokens] = draw.topical.data
         seed = rng.integers(2**32, size=2, dtype=np.uint32)
-        with jax.default_device(jax.devices(self.device)[0]):
+        with jax.default_device(jax.devices(self.settings.device)[0]):
             end, _ = advance(seed, packed.block, start, schedule, repeats=packed.repeats)
         if end.overflowed:
             return self._advance(
-                rng, draw._replace(births=packed.shape.slots - len(inherited)), priors, schedule
+                rng, draw._replace(births=int(packed.block.capacity) + 1 - len(inherited)), priors, schedule
             )
         return draw._replace(slots=np.asarray(end.slots)[documents], topical=packed.topical(end))
 

@@ -14,18 +14,16 @@ from jax import Array, lax
 
 from storyweave.sampler.block import (
     Block,
-    Counts,
     State,
     Variant,
-    add_document,
+    at_last_repeats,
     fold_rows,
     is_free,
-    prior_counts,
+    put,
     scan_documents,
-    spread_over_repeats,
-    topical_lengths,
 )
 from storyweave.sampler.channels import Centroids, log_rising
+from storyweave.sampler.counts import Counts, cells, prior_counts, topical_lengths, with_document
 
 _NEWBORN = -2  # the slot before the background is never inherited, so it has a new storyline's prior
 _TOKENS_TRIED = 8
@@ -46,7 +44,8 @@ def split_merge(key: Array, block: Block, state: State, variant: Variant) -> Sta
     anchors = _draw_anchors(anchor_key, block, moves)
     first, second = jnp.append(state.slots, jnp.arange(slots))[anchors]
     order_noise, side_noise, thresholds = jax.random.uniform(noise_key, (3, max(documents, moves)))
-    claimed, slot_moves = _claim_slots(first, second, anchors[0] != anchors[1], slots)
+    proposed = (anchors[0] != anchors[1]) & (jnp.arange(moves) < block.capacity // 2)
+    claimed, slot_moves = _claim_slots(first, second, proposed, slots)
     splits = first == second
     active = claimed & (splits | (block.popularity[second] == 0))
     slot_moves = jnp.where(jnp.append(active, False)[slot_moves], slot_moves, moves)
@@ -57,12 +56,11 @@ def split_merge(key: Array, block: Block, state: State, variant: Variant) -> Sta
     order = jnp.argsort(order_noise[:documents] - is_anchor - 2 * involved)
 
     sides = _sides(block, first, slot_moves)
-    lengths = topical_lengths(block, state)
-    is_topical = block.repeats < spread_over_repeats(block, state.topical)
 
     def allocate(carry: _Carry, document: Array) -> _Carry:
-        move, real = jnp.minimum(document_moves[document], moves - 1), involved[document]
-        scores = _log_predictives(sides, variant, carry.counts, document, move, lengths[document], is_topical)
+        real, lengths = involved[document], topical_lengths(block, variant, state.topical, document)
+        move = jnp.where(real, document_moves[document], 0)
+        scores = _log_predictives(sides, variant, carry.counts, document, move, lengths, state.topical)
         either = jnp.logaddexp(scores[0], scores[1])
         drawn = jnp.log(side_noise[document]) < scores[1] - either
         in_second = jnp.where(splits[move], drawn, state.slots[document] == second[move])
@@ -70,19 +68,13 @@ def split_merge(key: Array, block: Block, state: State, variant: Variant) -> Sta
         gain = jnp.where(is_anchor[document], jnp.where(in_second, scores[1], scores[0]), either) - scores[2]
         side = 2 * move + in_second
 
-        def add_row(index: Array, words: Array) -> Array:
-            return words.at[block.words[index], side].add(real * state.topical[index])
-
-        words = fold_rows(block, variant, document, add_row, carry.counts.words)
         return _Carry(
-            add_document(
-                sides, carry.counts._replace(words=words), document, side, lengths[document], 1.0 * real
-            ),
-            carry.log_ratios.at[move].add(jnp.where(real, gain, 0.0)),
-            carry.on_second_side.at[document].set(real & in_second),
+            with_document(sides, variant, carry.counts, document, side, state.topical, 1.0 * real),
+            put(carry.log_ratios, (move,), carry.log_ratios[move] + jnp.where(real, gain, 0.0)),
+            put(carry.on_second_side, (document,), real & in_second),
         )
 
-    start = _Carry(prior_counts(sides), jnp.zeros(moves), jnp.zeros(documents, bool))
+    start = _Carry(prior_counts(sides, variant), jnp.zeros(moves), jnp.zeros(documents, bool))
     end = scan_documents(variant, order, involved.sum(), allocate, start)
     accepted = active & (jnp.log(thresholds[:moves]) < jnp.where(splits, end.log_ratios, -end.log_ratios))
 
@@ -133,7 +125,7 @@ def _draw_anchors(key: Array, block: Block, moves: int) -> Array:
     return jnp.stack([first + documents * is_inherited, second])
 
 
-def _claim_slots(first: Array, second: Array, distinct: Array, slots: int) -> tuple[Array, Array]:
+def _claim_slots(first: Array, second: Array, proposed: Array, slots: int) -> tuple[Array, Array]:
     """Which moves hold their storylines, and the move of each slot (the number of moves if it has none).
 
     A move gives way if an earlier one holds either storyline. No move changes the set of documents that it
@@ -144,7 +136,7 @@ def _claim_slots(first: Array, second: Array, distinct: Array, slots: int) -> tu
 
     def claim(slot_moves: Array, move: Array) -> tuple[Array, Array]:
         wanted = (jnp.arange(slots) == first[move]) | (jnp.arange(slots) == second[move])
-        holds = distinct[move] & (slot_moves[first[move]] == moves) & (slot_moves[second[move]] == moves)
+        holds = proposed[move] & (slot_moves[first[move]] == moves) & (slot_moves[second[move]] == moves)
         return jnp.where(wanted & holds, move, slot_moves), holds
 
     slot_moves, claimed = lax.scan(claim, jnp.full(slots, moves), jnp.arange(moves))
@@ -154,8 +146,10 @@ def _claim_slots(first: Array, second: Array, distinct: Array, slots: int) -> tu
 def _sides(block: Block, first: Array, slot_moves: Array) -> Block:
     """The block with two slots for each move: the first anchor's prior, and a new storyline's."""
     sources = jnp.stack([first, jnp.full_like(first, _NEWBORN)], axis=1).ravel()
+    moving = slot_moves[block.prior_slots] < first.size
     return block._replace(
-        prior_slots=2 * slot_moves[block.prior_slots],  # slots without a move fall off the table
+        prior_slots=2 * slot_moves[block.prior_slots] * moving,
+        prior_values=block.prior_values * moving,
         base_weights=block.base_weights[:, sources],
         concentrations=block.concentrations[:, sources],
         popularity=block.popularity[sources],
@@ -173,7 +167,7 @@ def _log_predictives(
     document: Array,
     move: Array,
     lengths: Array,
-    is_topical: Array,
+    topical: Array,
 ) -> Array:
     """[3] log weight of the document on the first side, on the second, and in the two merged."""
 
@@ -188,9 +182,10 @@ def _log_predictives(
 
     def score(index: Array, scores: Array) -> Array:
         words = sides.words[index]
-        table = counts.words[words, 2 * move + jnp.arange(2)[:, None]]
+        table = counts.words[cells(sides, words, 2 * move + jnp.arange(2)[:, None])]
         pseudo_counts = three(table, base_weights[:, sides.word_channels[words]] * sides.base[words])
-        return scores + jnp.where(is_topical[index], jnp.log(pseudo_counts + sides.repeats[index]), 0.0)
+        is_topical = sides.repeats[index] < at_last_repeats(sides, index, topical)
+        return scores + jnp.where(is_topical, jnp.log(pseudo_counts + sides.repeats[index]), 0.0)
 
     scores = fold_rows(sides, variant, document, score, jnp.zeros((3, sides.words.shape[1]))).sum(axis=1)
     scores -= log_rising(three(pair(counts.totals).T, pair(sides.concentrations).T), lengths).sum(axis=1)

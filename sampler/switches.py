@@ -6,72 +6,58 @@ Replacing that coupling by its tangent makes the words independent, which is how
 proposed; a Metropolis-Hastings step on the remainder makes it exact.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
-from storyweave.sampler.block import (
-    Block,
-    State,
-    Variant,
-    background_tokens,
-    is_last_repeat,
-    spread_over_repeats,
-)
+from storyweave.sampler.block import Block, Variant, at_last_repeats
 from storyweave.sampler.channels import log_rising
 
-_GRID = 8  # values of a repeated word's topical count that are compared at once
+_ROWS_AT_ONCE = 16
 
 
 class Tokens(NamedTuple):
-    """[rows, width] what a sweep knows of each token before it starts."""
+    """[width] what a sweep knows of the tokens of a row before it starts."""
 
     words: Array
     channels: Array
     base: Array
     occurrences: Array
     repeats: Array
-    own: Array  # the word's tokens that this document now gives its storyline
-    own_background: Array  # and the background
     last: Array  # this is the word's last repeat
     free: Array  # it stands for the one token of a keyword, chosen at random, whose switch is summed out
     held: Array  # the word's topical tokens among those that keep their switch
-    free_uniforms: Array
-    grid_uniforms: Array
 
-    def row(self, index: Array) -> "Tokens":
-        return jax.tree.map(lambda values: values[index], self)
+    @classmethod
+    def of(cls, block: Block, row: Array, topical: Array, uniforms: Array, variant: Variant) -> "Tokens":
+        """`topical` and `uniforms` are [rows, width]; the latter choose the free tokens."""
+        words, occurrences, repeats = block.words[row], block.occurrences[row], block.repeats[row]
+        channels, last = block.word_channels[words], repeats == occurrences - 1
+        switched = (channels == block.lengths.shape[1] - 1) & (occurrences > 0)
+        held = jnp.zeros_like(occurrences)
+        if variant.repeats:
+            own = at_last_repeats(block, row, topical)
+            held = own - (at_last_repeats(block, row, uniforms) * occurrences < own)
+        held = jnp.where(switched, held, occurrences)
+        return cls(words, channels, block.base[words], occurrences, repeats, last, last & switched, held)
 
     def held_background(self) -> Array:
         return self.occurrences - 1 - self.held
 
 
-def describe_tokens(key: Array, block: Block, state: State, variant: Variant) -> Tokens:
-    channels = block.word_channels[block.words]
-    switched = (channels == block.lengths.shape[1] - 1) & (block.occurrences > 0)
-    last = is_last_repeat(block)
-    uniforms = jax.random.uniform(key, (3 if variant.repeats else 1, *block.words.shape))
-    own, own_background = state.topical, background_tokens(block, state)
-    held = jnp.zeros_like(own)
-    if variant.repeats:
-        held = spread_over_repeats(block, own - (uniforms[1] * block.occurrences < own))
-        own, own_background = spread_over_repeats(block, own), spread_over_repeats(block, own_background)
-    return Tokens(
-        words=block.words,
-        channels=channels,
-        base=block.base[block.words],
-        occurrences=block.occurrences,
-        repeats=block.repeats,
-        own=own,
-        own_background=own_background,
-        last=last,
-        free=last & switched,
-        held=jnp.where(switched, held, block.occurrences),
-        free_uniforms=uniforms[0],
-        grid_uniforms=uniforms[-1],
-    )
+def token_uniforms(key: Array, block: Block, kinds: int, variant: Variant) -> Array:
+    """[kinds, rows, width], drawn as far as the first row after the real ones."""
+    rows, width = block.words.shape
+
+    def draw(index: Array, uniforms: Array) -> Array:
+        drawn = jax.random.uniform(jax.random.fold_in(key, index), (kinds, _ROWS_AT_ONCE, width))
+        return lax.dynamic_update_slice_in_dim(uniforms, drawn, index * _ROWS_AT_ONCE, axis=1)
+
+    trips = variant.trips(block.row_counts.sum() // _ROWS_AT_ONCE + 1)
+    return lax.fori_loop(0, trips, draw, jnp.zeros((kinds, rows, width)))
 
 
 class Tangent(NamedTuple):
@@ -102,24 +88,36 @@ class Tangent(NamedTuple):
         return remainders[1] - remainders[0]
 
 
-def draw_free(row: Tokens, storyline: Array, background: Array, odds: Array) -> Array:
+def draw_free(row: Tokens, storyline: Array, background: Array, odds: Array, uniforms: Array) -> Array:
     """Each word's topical count once its free token is drawn, from the word's two pseudo-counts."""
     topical = odds * (storyline + row.held)
     total = topical + background + row.held_background()
-    return jnp.where(row.last, row.held + (row.free & (row.free_uniforms * total < topical)), 0.0)
+    return jnp.where(row.last, row.held + (row.free & (uniforms * total < topical)), 0.0)
 
 
-def draw_repeats(row: Tokens, current: Array, storyline: Array, background: Array, odds: Array) -> Array:
-    """Each keyword's topical count, drawn among evenly spaced values that include the current one."""
-    stride = jnp.ceil((row.occurrences + 1) / _GRID)
-    grid = current % stride + stride * jnp.arange(_GRID)[:, None]
-    topical = jnp.minimum(grid, row.occurrences)
-    rest = row.occurrences - topical
-    one = jnp.ones(())
-    scores = log_rising(storyline, topical) + log_rising(background, rest) + topical * jnp.log(odds)
-    scores -= log_rising(one, topical) + log_rising(one, rest)  # the binomial coefficient
-    chosen = pick(jnp.where(grid == topical, scores, -jnp.inf), row.grid_uniforms)
-    return jnp.where(row.free, current % stride + stride * chosen, current)
+def draw_repeats(
+    row: Tokens,
+    storyline: Array,
+    background: Array,
+    odds: Array,
+    uniforms: Callable[[Array], Array],
+    variant: Variant,
+) -> Array:
+    """Each word's topical count, drawn anew. `uniforms` are those of the tokens so many places earlier.
+
+    The counts are tried in turn, and each takes over with its share of the probability so far.
+    """
+    occurrences = jnp.where(row.free, row.occurrences, 0.0)
+
+    def try_next(count: Array, held: tuple[Array, Array]) -> tuple[Array, Array]:
+        rest = jnp.maximum(occurrences - count, 1.0)
+        gain = held[0] * odds * (storyline + count) * rest
+        share = gain / (gain + (count + 1) * (background + (rest - 1)))
+        return share, jnp.where((count < occurrences) & (uniforms(count) < share), count + 1.0, held[1])
+
+    most = variant.trips(occurrences.max().astype(int))
+    kept = jnp.where(row.last & ~row.free, row.occurrences, 0.0)
+    return lax.fori_loop(0, most, try_next, (jnp.ones_like(kept), kept))[1]
 
 
 def pick(scores: Array, uniforms: Array) -> Array:

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 from tiny_epochs import tiny
 
-from storyweave.sampler import gibbs, kernel, split_merge, switches
+from storyweave.sampler import kernel, split_merge, switches
 from storyweave.sampler.kernel import Schedule, advance
 from storyweave.sampler.placement import Outcome, run_together
 
@@ -23,7 +23,7 @@ EPOCHS = {
     "repeats": partial(tiny, ("LLLPPPPOOaaaaaaaaab", "Mabb", "LLc")),
 }
 MOVES = {
-    "sweeps": Schedule(rounds=3, regroupings=0),
+    "sweeps": Schedule(rounds=3, regroupings=None),
     "splits and merges": Schedule(rounds=5, sweeps=0),
 }
 
@@ -83,7 +83,7 @@ def one_document_too_many(count):
 @pytest.mark.parametrize(
     ("move", "owner", "name", "spoil"),
     [
-        ("sweeps", gibbs, "tally", one_document_too_many),
+        ("sweeps", kernel, "tally", one_document_too_many),
         ("sweeps", switches.Tangent, "log_acceptance", lambda _: lambda *_: 0.0),
         ("splits and merges", split_merge, "prior_counts", one_document_too_many),
     ],

@@ -16,7 +16,7 @@ from storyweave.sampler.batch import Batch
 from storyweave.sampler.d2sem import Memory
 from storyweave.sampler.hyperparameters import Concentrations
 from storyweave.sampler.opening import Opening
-from storyweave.sampler.packing import Packed, pack
+from storyweave.sampler.packing import Packed, family_for, pack
 from storyweave.sampler.settings import Settings
 from storyweave.sampler.tables import Events, Storylines
 from storyweave.spec import d2sem as spec
@@ -123,7 +123,7 @@ def tiny(texts, history=True, embedded=False):
     opening = SmallOpening.of(memory, EPOCH, bags_of(texts, embeddings), SETTINGS)
     plan = opening.plan()
     (job,) = plan.jobs
-    packed = pack(plan.counts, job.documents, plan.priors, job.storylines, plan.family, job.births)
+    packed = pack(plan.counts, job.documents, plan.priors, job.storylines, family_for(0), job.births)
     entries = np.flatnonzero(WORD_CHANNELS[packed.counts.indices] == KEYWORDS)
     return Tiny(packed, len(plan.inherited), entries, *enumerate_posterior(opening, plan.priors, entries))
 

@@ -25,7 +25,7 @@ HOUR = 3600.0
 NOW = 1.7e9  # where float32 could not tell minutes apart
 SETTINGS = Settings("ddcrp", exact=True)
 _SLIDES = replace(SETTINGS, paper=True)
-_SHAPE = Shape(width=16, documents=8, rows=16, vocabulary=32, slots=12, entries=32)
+_SHAPE = Shape(width=16, documents=8, rows=16, vocabulary=32, slots=12, entries=32, lines=32)
 
 
 @dataclass(frozen=True)

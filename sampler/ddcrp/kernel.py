@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from storyweave.sampler.block import BATCH_AXIS, ONE_THREAD, Block, Variant, is_free, scan_documents
+from storyweave.sampler.block import BATCH_AXIS, CPU_OPTIONS, Block, Variant, is_free, scan_documents
 from storyweave.sampler.ddcrp.likelihoods import Group, likelihoods_of
 from storyweave.sampler.switches import pick
 from storyweave.sampler.traces import traced_once
@@ -51,7 +51,7 @@ class _Carry(NamedTuple):
     scores: Array
 
 
-@partial(jax.jit, static_argnames="batched", compiler_options=ONE_THREAD)
+@partial(jax.jit, static_argnames="batched", compiler_options=CPU_OPTIONS)
 @traced_once
 def advance(
     seed: Array, posts: Posts, links: Links, schedule: Schedule, *, batched: bool = False

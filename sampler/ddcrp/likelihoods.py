@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import jax.numpy as jnp
 from jax import Array, lax
 
-from storyweave.sampler.block import Block, Carry, Variant, fold_rows, is_last_repeat, prior_counts
+from storyweave.sampler.block import Block, Carry, Variant, add_at, fold_rows
 from storyweave.sampler.channels import CentroidChannel, Centroids, log_rising
 
 
@@ -54,13 +54,15 @@ class Words(NamedTuple):
     def tally(self, slots: Array) -> tuple[Array, Array]:
         block, placed = self.block, (slots >= 0)[:, None]
         tokens = 1.0 * ((block.occurrences > 0) & placed[block.row_documents])
-        words = prior_counts(block).words.at[block.words, slots[block.row_documents, None]].add(tokens)
+        words = jnp.zeros((block.base.size, block.popularity.size))
+        words = words.at[block.prior_words, block.prior_slots].add(block.prior_values)
+        words = words.at[block.words, slots[block.row_documents, None]].add(tokens)
         return words, jnp.zeros_like(block.concentrations.T).at[slots].add(placed * block.lengths).T
 
     def score(self, statistics: tuple[Array, Array], group: Group) -> Array:
         block, (words, totals) = self.block, statistics
         is_own = jnp.arange(words.shape[1]) == group.slot
-        completed = jnp.where(is_last_repeat(block), block.occurrences, 0.0)
+        completed = jnp.where(block.repeats == block.occurrences - 1, block.occurrences, 0.0)
 
         def score_post(post: Array, weight: Array, held: tuple[Array, ...]) -> tuple[Array, ...]:
             def score_row(row: Array, held: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -72,7 +74,7 @@ class Words(NamedTuple):
                 # A scale that all slots share keeps a product of four within float32, and saves three logs.
                 real = (weight * block.occurrences[row] > 0)[:, None]
                 a, b, c, d = jnp.split(jnp.where(real, factors * lax.rsqrt(base), 1.0), 4)
-                return _add_at(seen, tokens, completed[row], group.variant), scores + jnp.log(a * b * c * d)
+                return add_at(seen, (tokens,), completed[row], group.variant), scores + jnp.log(a * b * c * d)
 
             scored = fold_rows(block, group.variant, post, score_row, (held[0], held[1]))
             return *scored, held[2] + weight * block.lengths[post]
@@ -132,15 +134,3 @@ class Embeddings(NamedTuple):
 def _transfer(group: Group, slot: Array) -> tuple[Array, Array]:
     """The two slots that a move changes, and the sign of each change."""
     return jnp.stack([jnp.maximum(group.slot, 0), slot]), jnp.stack([-1.0 * (group.slot >= 0), 1.0])
-
-
-def _add_at(values: Array, places: Array, changes: Array, variant: Variant) -> Array:
-    if variant.batched:
-        return values.at[places].add(changes)
-
-    # One by one, since a scatter would keep XLA from compiling the loops around it as one CPU function.
-    def add(index: Array, values: Array) -> Array:
-        place = places[index]
-        return lax.dynamic_update_index_in_dim(values, values[place] + changes[index], place, 0)
-
-    return lax.fori_loop(0, places.size, add, values)

@@ -23,6 +23,7 @@ from storyweave.sampler.rows import channel_sums, row_numbers, summing_matrix, w
 from storyweave.sampler.settings import Settings
 
 _SLOTS = 128, 256  # of the two shapes; more than most blocks need, since each further shape must be compiled
+_NO_LIMIT = 2**28  # to the lines, as this kernel has a table of all words by all slots
 _OFFLINE_GROWTH = 4  # with no later window to mend a cut, larger blocks are worth their cost
 _NORMALISED_POSTS = 2048  # of more, an evenly spaced sample stands for the sum of log Z
 
@@ -61,7 +62,12 @@ class Window:
     def plan(self) -> Plan:
         """Its priors still lack η."""
         shapes = family_for(self.memory.totals.mean_lengths().sum())
-        family = Family(*(shape._replace(slots=slots) for shape, slots in zip(shapes, _SLOTS, strict=True)))
+        family = Family(
+            *(
+                shape._replace(slots=slots, lines=_NO_LIMIT)
+                for shape, slots in zip(shapes, _SLOTS, strict=True)
+            )
+        )
         are_short = shapes == family_for(0)  # the tables of larger blocks of articles would take gigabytes
         if self.settings.offline and are_short and len(self.bags) > family.full.documents:
             width, *sides = family.full
