@@ -12,7 +12,7 @@ from storyweave.sampler import centres
 from storyweave.sampler.packing import Family
 from storyweave.sampler.partition import Job, Plan, partition
 from storyweave.sampler.priors import CentroidPrior, Priors
-from storyweave.sampler.rows import keep_values, with_width
+from storyweave.sampler.rows import entries_of, keep_values, row_sums, with_values, with_width
 from storyweave.sampler.settings import Settings
 from storyweave.sampler.similarity import nearest, unit_rows
 from storyweave.sampler.tables import Storylines, Totals
@@ -38,25 +38,25 @@ class Batch:
 
     @cached_property
     def salience(self) -> sparse.csr_array:
-        salience = self.bags.counts if self.bags.salience is None else self.bags.salience
-        return with_width(salience, self.counts.shape[1]).astype(np.float32)
+        if self.bags.salience is None:
+            return with_values(self.counts, self.counts.data.astype(np.float32))
+        return with_width(self.bags.salience, self.counts.shape[1])
 
     @cached_property
     def base(self) -> np.ndarray:
         return self.totals.base(uniform=self.settings.paper)
 
-    @cached_property
+    @property
     def rarities(self) -> np.ndarray:
-        return self.totals.rarities()
+        return self.totals.rarities
 
     def plan(self, storylines: Storylines, priors: Callable[[np.ndarray], Priors], family: Family) -> Plan:
         """`priors` gives those of the storylines at some positions."""
-        tokens = self.counts.sum(axis=1)
-        worded = np.flatnonzero(tokens)
+        tokens = row_sums(self.counts, self.counts.data)
         if self.settings.exact:
             inherited = np.arange(len(storylines))
             candidates = sparse.csr_array(np.ones((len(self.bags), len(inherited)), np.float32))
-            blocks = [np.arange(len(worded))] if len(worded) else []
+            blocks = [np.flatnonzero(tokens)] if tokens.any() else []
         else:
             vectors = unit_rows(self.salience, self.rarities)
             found = nearest(vectors, unit_rows(storylines.words, self.rarities), CANDIDATES, _CLOSE_TO_BEST)
@@ -66,9 +66,13 @@ class Batch:
             candidates = sparse.csr_array(
                 (found.data, columns, found.indptr), (len(self.bags), len(inherited))
             )
-            blocks = partition(vectors[worded], tokens[worded], candidates[worded], family.full)
+            blocks = partition(vectors, tokens, candidates, family.full)
         jobs = [
-            Job(worded[block], np.unique(candidates[worded[block]].indices), births=len(block) // 8 + 4)
+            Job(
+                block,
+                np.unique(candidates.indices[entries_of(candidates, block)]),
+                births=len(block) // 8 + 4,
+            )
             for block in blocks
         ]
         return Plan(self.counts, priors(inherited), inherited, candidates, jobs, family)

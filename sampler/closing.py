@@ -13,7 +13,13 @@ from storyweave.sampler.opening import Opening
 from storyweave.sampler.placement import Placement
 from storyweave.sampler.popularity import BIRTH, LAGS, features
 from storyweave.sampler.result import EpochResult
-from storyweave.sampler.rows import channel_sums, keep_values, scale_channels, summing_matrix
+from storyweave.sampler.rows import (
+    channel_sums,
+    keep_values,
+    numbered_columns,
+    scale_channels,
+    summing_matrix,
+)
 from storyweave.sampler.settings import FIXED_DECAY, RCRP
 from storyweave.sampler.settling import settle
 from storyweave.sampler.tables import Events
@@ -57,7 +63,9 @@ def close(opening: Opening, inherited: np.ndarray, placement: Placement) -> tupl
         popularity = sizes.astype(float)
 
     counts = opening.batch.counts
-    background = np.bincount(counts.indices, counts.data, counts.shape[1]) - topical.sum(axis=0)
+    words, numbers = numbered_columns(counts)
+    background = np.bincount(numbers.take(counts.indices), counts.data, len(words) + 1)
+    background -= np.bincount(numbers.take(topical.indices), topical.data, len(words) + 1)
     hyperparameters = memory.hyperparameters.with_weights(observed, history.evidence, means, weights)
     if settings.baseline in (RCRP, FIXED_DECAY):
         tables, hyperparameters = np.zeros_like(tables), hyperparameters.with_fixed_decay()
@@ -67,7 +75,9 @@ def close(opening: Opening, inherited: np.ndarray, placement: Placement) -> tupl
         storylines=replace(settled.grown, content_multipliers=multipliers, popularity_tables=tables),
         events=events + new_events(history, weights, topical, storylines.numbers, opening.epoch, popularity),
         # One document alone says nothing of how alike a storyline's documents are.
-        hyperparameters=hyperparameters.with_counts(observed, newborn & (sizes > 1), background, base),
+        hyperparameters=hyperparameters.with_counts(
+            observed, newborn & (sizes > 1), background[1:], base[words]
+        ),
         popularity=memory.popularity.learned(shares, documents, settings.paper, settings.baseline),
         births=settled.births,
     )

@@ -9,7 +9,7 @@ from scipy import sparse
 from storyweave.corpus.bags import KEYWORDS
 from storyweave.sampler.agglomeration import agglomerate, best_larger_partners, near_pairs, recorded_merges
 from storyweave.sampler.batch import Batch
-from storyweave.sampler.rows import keep_largest, keep_values, row_numbers, with_values
+from storyweave.sampler.rows import keep_largest, keep_values, row_numbers, row_sums, with_values
 from storyweave.sampler.similarity import unit_rows
 from storyweave.sampler.tables import Clusters
 
@@ -74,7 +74,7 @@ def _with_one_for_each_document(
     earlier: Incidents, births: int, batch: Batch, stories: np.ndarray
 ) -> tuple[Incidents, int]:
     counts, times = batch.salience, batch.bags.times
-    counts = keep_largest(counts, WORDS, counts.data * batch.rarities[counts.indices])
+    counts = keep_largest(counts, WORDS, batch.rarities)
     is_name = batch.totals.word_channels[counts.indices] != KEYWORDS
     words = unit_rows(with_values(counts, np.where(is_name, _NAME_WEIGHT, 1.0)), np.sqrt(batch.rarities))
     if times is not None:
@@ -99,7 +99,7 @@ def _pairs(table: Incidents, old: int, among: int | None = None) -> np.ndarray:
     """Each of the rows after `old` with its nearest. Each story has columns of its own, so none cross."""
     asked = np.zeros(table.words.shape[1], bool)
     asked[table.words.indices[table.words.indptr[old] :]] = True
-    words = keep_values(table.words, asked[table.words.indices])
+    words = keep_values(table.words, asked.take(table.words.indices))
     rows = row_numbers(words)
     used, columns = np.unique(table.stories[rows] * words.shape[1] + words.indices, return_inverse=True)
     means = words.data / table.documents.astype(np.float32)[rows]
@@ -110,8 +110,9 @@ def _pairs(table: Incidents, old: int, among: int | None = None) -> np.ndarray:
 def _scores(table: Incidents, smaller: np.ndarray, larger: np.ndarray) -> np.ndarray:
     sizes, hours = table.documents, table.hours / table.documents
     own = RULE.sizes * np.log(np.minimum(sizes, _LARGEST)) + RULE.short * table.shortness / sizes
+    both = table.words[smaller].multiply(table.words[larger])
     return (
-        table.words[smaller].multiply(table.words[larger]).sum(axis=1) / (sizes[smaller] * sizes[larger])
+        row_sums(both, both.data) / (sizes[smaller] * sizes[larger])
         + RULE.constant
         + RULE.hours * np.log1p(np.abs(hours[smaller] - hours[larger]))
         + own[smaller]

@@ -1,6 +1,7 @@
 """Fixed-point learning of the content weights μ, one for each storyline, channel and source."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -26,6 +27,10 @@ class Observed:
     base_shares: np.ndarray  # [storylines, channels, sources]
     totals: np.ndarray  # [storylines, channels]
 
+    @cached_property
+    def _transposed(self) -> sparse.csc_array:
+        return self.sources.T
+
     def prior(self, weights: np.ndarray) -> np.ndarray:
         """[entries] a, the content prior of each counted word."""
         return (
@@ -38,7 +43,7 @@ class Observed:
         through_base = np.bincount(self.cells, self.base * per_prior, self.totals.size).reshape(
             self.totals.shape
         )
-        sparse_part = (per_prior @ self.sources).reshape(weights.shape)
+        sparse_part = (self._transposed @ per_prior).reshape(weights.shape)
         return weights * (sparse_part + self.base_shares * through_base[..., None])
 
     def exposure(self, weights: np.ndarray) -> np.ndarray:
@@ -53,7 +58,7 @@ def observe(history: History, counts: sparse.csr_array, base: np.ndarray) -> Obs
     rows = row_numbers(history.words)
     counted = np.zeros(words, bool)
     counted[counts.indices] = True
-    places = np.flatnonzero(counted[history.words.indices])
+    places = np.flatnonzero(counted.take(history.words.indices))
     keys = row_numbers(counts).astype(np.int64) * words + counts.indices
     wanted = history.owners[rows[places]] * words + history.words.indices[places]
     entries = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)

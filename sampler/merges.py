@@ -13,7 +13,7 @@ import numpy as np
 from storyweave.corpus.bags import LOCATIONS
 from storyweave.sampler.agglomeration import agglomerate, near_pairs
 from storyweave.sampler.batch import Batch
-from storyweave.sampler.rows import row_numbers
+from storyweave.sampler.rows import row_sums
 from storyweave.sampler.similarity import unit_rows
 from storyweave.sampler.tables import Storylines
 
@@ -66,23 +66,23 @@ def merge_scores(
 ) -> np.ndarray:
     rule = rule or RULE
     totals, sizes, last = batch.totals, storylines.documents, storylines.last_epochs
-    counts = storylines.words.sorted_indices()
+    counts = storylines.words
     both = counts[smaller].multiply(counts[larger])
-    pairs, weighted = row_numbers(both), counts.data * batch.rarities[counts.indices]
+    weighted = counts.data * batch.rarities.take(counts.indices)
 
     def cosine(products: np.ndarray, squares: np.ndarray) -> np.ndarray:
         return products / np.sqrt(squares[smaller] * squares[larger] + 1e-12)
 
     words = cosine(
-        np.bincount(pairs, both.data * batch.rarities[both.indices] ** 2, len(smaller)),
-        np.bincount(row_numbers(counts), weighted**2, len(sizes)),
+        row_sums(both, both.data * batch.rarities.take(both.indices) ** 2),
+        row_sums(counts, weighted**2),
     )
     vectors = storylines.vectors - storylines.embedded[:, None] * totals.mean_vector()
     meaning = cosine(np.einsum("pd,pd->p", vectors[smaller], vectors[larger]), (vectors**2).sum(axis=1))
     embedded = (storylines.embedded[smaller] > 0) & (storylines.embedded[larger] > 0)
 
     placed = np.minimum(storylines.lengths[:, LOCATIONS], sizes)
-    same = np.bincount(pairs, both.data * (totals.word_channels[both.indices] == LOCATIONS), len(smaller))
+    same = row_sums(both, both.data * (totals.word_channels.take(both.indices) == LOCATIONS))
     elsewhere = np.maximum(placed[smaller] * placed[larger] - same, 0) / (sizes[smaller] * sizes[larger])
     # The terms for places and length offset the embeddings, which overrate like wording and long texts.
     offsets = totals.embedded > 0

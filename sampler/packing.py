@@ -11,7 +11,7 @@ from storyweave.sampler.block import Block, State
 from storyweave.sampler.channels import CentroidChannel, Centroids
 from storyweave.sampler.counts import LANES
 from storyweave.sampler.priors import CentroidPrior, Priors
-from storyweave.sampler.rows import channel_sums, row_numbers, with_values
+from storyweave.sampler.rows import channel_sums, numbered_columns, ranges, row_numbers, with_values
 
 
 class Shape(NamedTuple):
@@ -69,12 +69,9 @@ def pack(
 ) -> Packed:
     """The block of these rows of `counts` and of `priors`, with at least `births` free slots."""
     counts = counts[documents]
-    local = np.zeros(len(priors.base), np.int32)  # 0 is the padding word
-    local[counts.indices] = 1
-    vocabulary = np.flatnonzero(local)
-    local[vocabulary] = np.arange(1, len(vocabulary) + 1)
+    vocabulary, local = numbered_columns(counts)  # 0 is the padding word
     inherited = priors.words[storylines]
-    prior_words = local[inherited.indices]
+    prior_words = local.take(inherited.indices)
     shared = np.flatnonzero(prior_words)
 
     width = family.full.width
@@ -90,7 +87,7 @@ def pack(
 
     first_rows = np.cumsum(row_counts) - row_counts
     ends = np.cumsum(counts.data, dtype=np.int64)
-    places = np.arange(tokens.sum()) + np.repeat(first_rows * width - (np.cumsum(tokens) - tokens), tokens)
+    places = ranges(first_rows * width, tokens)
 
     def per_token(values: np.ndarray, dtype: type) -> np.ndarray:
         rows: np.ndarray = np.zeros(shape.rows * width, dtype)
@@ -105,7 +102,7 @@ def pack(
     entries = np.repeat(np.arange(counts.nnz), counts.data)
     block = record(
         Block,
-        words=per_token(local[counts.indices][entries], np.int32),
+        words=per_token(local.take(counts.indices)[entries], np.int32),
         occurrences=per_token(counts.data[entries], np.float32),
         repeats=per_token(np.arange(len(entries)) - (ends - counts.data)[entries], np.float32),
         row_documents=padded(np.repeat(np.arange(len(documents)), row_counts), shape.rows, np.int32),
@@ -152,12 +149,13 @@ def _centroids(
     prior: CentroidPrior, documents: np.ndarray, storylines: np.ndarray, shape: Shape
 ) -> CentroidChannel:
     precisions = padded(prior.precisions[storylines], shape.slots, np.float32, prior.newborn_precision)
-    sums = padded(prior.means[storylines], shape.slots, np.float32) * precisions[:, None]
+    sums = prior.means[storylines] * prior.precisions[storylines, None]
+    sums, squares = (padded(each, shape.slots, np.float32) for each in (sums, (sums * sums).sum(axis=1)))
     return record(
         CentroidChannel,
         padded(prior.vectors[documents], shape.documents, np.float32),
         padded(prior.present[documents], shape.documents, np.float32),
-        record(Centroids, sums, precisions, (sums * sums).sum(axis=1)),
+        record(Centroids, sums, precisions, squares),
         np.float32(prior.power),
     )
 

@@ -8,7 +8,15 @@ from scipy.sparse.csgraph import connected_components
 
 from storyweave.sampler.packing import Family, Shape
 from storyweave.sampler.priors import Priors
-from storyweave.sampler.rows import keep_largest, keep_values, row_numbers, summing_matrix, with_values
+from storyweave.sampler.rows import (
+    entries_of,
+    keep_largest,
+    keep_values,
+    row_lengths,
+    row_numbers,
+    summing_matrix,
+    with_values,
+)
 from storyweave.sampler.similarity import nearest
 
 _NEIGHBOURS, _TELLING_WORDS = 8, 64
@@ -37,13 +45,16 @@ class Plan(NamedTuple):
 def partition(
     vectors: sparse.csr_array, tokens: np.ndarray, candidates: sparse.csr_array, shape: Shape
 ) -> list[np.ndarray]:
-    """The documents of each block, ascending, from their TF-IDF vectors, lengths and candidate storylines."""
-    rows = -(-tokens // shape.width)
-    documents = len(rows)
+    """The documents of each block, ascending, from their TF-IDF vectors, lengths and candidate storylines.
+
+    Documents without tokens are in none.
+    """
+    rows, worded = -(-tokens // shape.width), np.flatnonzero(tokens)
+    documents = len(worded)
     if not documents:
         return []
-    if _capacity(np.arange(documents), rows, candidates, shape) == documents:
-        return [np.arange(documents)]
+    if _capacity(worded, rows, candidates, shape) == documents:
+        return [worded]
     best = keep_largest(candidates, 1)
     telling = keep_largest(vectors, _TELLING_WORDS)
     neighbours = nearest(telling, telling, _NEIGHBOURS + 1, close=0.1)
@@ -54,7 +65,8 @@ def partition(
     position = np.argsort(order)
     starts, ends = position[row_numbers(graph)], position[graph.indices]
     severed = np.cumsum(np.bincount(starts, np.sign(ends - starts) * graph.data**2, len(order)))
-    severed, order = severed[order < documents], order[order < documents]
+    placed = np.isin(order, worded)
+    severed, order = severed[placed], order[placed]
 
     blocks, start = [], 0
     while start < documents:
@@ -70,8 +82,9 @@ def _capacity(order: np.ndarray, rows: np.ndarray, candidates: sparse.csr_array,
     """How many of the first documents of `order` fit a block. One always does."""
     order = order[: shape.documents]
     fitting = np.searchsorted(np.cumsum(rows[order]), shape.rows)
-    wanted = candidates[order]
-    first_wanted_by = np.sort(row_numbers(wanted)[np.unique(wanted.indices, return_index=True)[1]])
+    wanted_by = np.arange(len(order)).repeat(row_lengths(candidates)[order])
+    wanted = candidates.indices[entries_of(candidates, order)]
+    first_wanted_by = np.sort(wanted_by[np.unique(wanted, return_index=True)[1]])
     return max(int(min([fitting, *first_wanted_by[_MOST_CANDIDATES:][:1]])), 1)
 
 

@@ -18,7 +18,7 @@ from storyweave.sampler.block import State
 from storyweave.sampler.kernel import advance
 from storyweave.sampler.packing import Packed, pack
 from storyweave.sampler.partition import Job, Plan
-from storyweave.sampler.rows import summing_matrix
+from storyweave.sampler.rows import entries_of, keep_values, with_values
 from storyweave.sampler.settings import Settings
 
 _GPU_BATCHES = (4, 32, 128)
@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
     """A block's end state, without the padding."""
 
     slots: np.ndarray  # [documents]
-    topical: sparse.csr_array  # [documents, words]
+    topical: np.ndarray  # for each of the documents' stored counts
     scores: np.ndarray  # [documents, slots] unnormalised log probabilities
     overflowed: bool
     links: np.ndarray | None = None  # [documents] the dd-CRP's
@@ -43,17 +43,11 @@ class Outcome(NamedTuple):
         reach = (
             packed.block.capacity if state.overflowed else np.flatnonzero(scores.max(axis=0) > -np.inf)[-1]
         )
-        return cls(slots, packed.topical(state), scores[:, : reach + 1].copy(), bool(state.overflowed))
+        return cls(slots, packed.topical(state).data, scores[:, : reach + 1].copy(), bool(state.overflowed))
 
     def arrays(self) -> dict[str, Any]:
         """As it is sent to another process."""
-        parts = {name: getattr(self.topical, name) for name in ("data", "indices", "indptr", "shape")}
-        named = self._asdict() | parts
-        return {name: value for name, value in named.items() if name != "topical" and value is not None}
-
-    @classmethod
-    def from_arrays(cls, data: Any, indices: Any, indptr: Any, shape: Any, **others: Any) -> "Outcome":
-        return cls(topical=sparse.csr_array((data, indices, indptr), shape=tuple(shape)), **others)
+        return {name: value for name, value in self._asdict().items() if value is not None}
 
 
 @dataclass(frozen=True)
@@ -113,7 +107,7 @@ def run_blocks(
         records = {number: outcome.arrays() for number, outcome in zip(own, run_here(own), strict=True)}
         given = plan.counts, plan.priors, jobs, schedule, settings, epoch
         gathered = sharing.team.gather("an epoch's documents or priors", given, records)
-        return [Outcome.from_arrays(**gathered[number]) for number in numbers]
+        return [Outcome(**gathered[number]) for number in numbers]
 
     while pending := [number for number in range(len(jobs)) if number not in outcomes]:
         # A lone block is never shared: there is nothing to gain, and it may be one process's own chain.
@@ -175,10 +169,11 @@ def join_blocks(plan: Plan, outcomes: list[Outcome]) -> Placement:
     documents, inherited = plan.counts.shape[0], len(plan.priors.popularity)
     # Until they are renumbered, new storylines go by their first document.
     labels, blocks = inherited + np.arange(documents), np.full(documents, -1)
-    entries = []
+    entries, topical = [], np.zeros(plan.counts.nnz, np.float32)
     for number, (job, outcome) in enumerate(zip(plan.jobs, outcomes, strict=True)):
         slot_labels = _slot_labels(job, outcome, inherited)
         labels[job.documents], blocks[job.documents] = slot_labels[outcome.slots], number
+        topical[entries_of(plan.counts, job.documents)] = outcome.topical
         probabilities = softmax(outcome.scores, axis=1)
         rows, slots = np.nonzero((probabilities > _NEGLIGIBLE) & (slot_labels >= 0))
         entries.append((probabilities[rows, slots], job.documents[rows], slot_labels[slots]))
@@ -188,11 +183,9 @@ def join_blocks(plan: Plan, outcomes: list[Outcome]) -> Placement:
     exists[labels] = True
     renumbered = np.cumsum(exists) - 1
     values, rows, columns = map(np.concatenate, zip(*entries, strict=True))
-    order = np.concatenate([*(job.documents for job in plan.jobs), alone])
-    parts = [*(outcome.topical for outcome in outcomes), plan.counts[alone].astype(np.float32)]
     return Placement(
         renumbered[labels],
-        summing_matrix(order, documents) @ sparse.vstack(parts, format="csr"),
+        keep_values(with_values(plan.counts, topical), topical > 0),
         sparse.csr_array((values, (rows, renumbered[columns])), shape=(documents, exists.sum())),
         blocks,
     )

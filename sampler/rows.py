@@ -8,9 +8,30 @@ from scipy import sparse
 from storyweave.corpus.bags import CHANNELS
 
 
+def row_lengths(matrix: sparse.csr_array) -> np.ndarray:
+    return matrix.indptr[1:] - matrix.indptr[:-1]
+
+
 def row_numbers(matrix: sparse.csr_array) -> np.ndarray:
     """The row of each stored value."""
-    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+    return np.arange(matrix.shape[0], dtype=np.int32).repeat(row_lengths(matrix))
+
+
+def entries_of(matrix: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
+    """The places of these rows' stored values."""
+    return ranges(matrix.indptr[rows], matrix.indptr[rows + 1] - matrix.indptr[rows])
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """So many consecutive numbers from each start."""
+    return (starts - lengths.cumsum() + lengths).repeat(lengths) + np.arange(lengths.sum())
+
+
+def row_sums(matrix: sparse.csr_array, values: np.ndarray) -> np.ndarray:
+    """Of `values`, one for each stored value."""
+    sums, filled = np.zeros(matrix.shape[0], values.dtype), row_lengths(matrix) > 0
+    sums[filled] = np.add.reduceat(values, matrix.indptr[:-1][filled])
+    return sums
 
 
 def with_values(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
@@ -26,18 +47,33 @@ def with_width(matrix: sparse.csr_array, words: int) -> sparse.csr_array:
     return sparse.csr_array((matrix.data, matrix.indices, matrix.indptr), shape=(matrix.shape[0], words))
 
 
+def scale_rows(matrix: sparse.csr_array, factors: np.ndarray) -> sparse.csr_array:
+    return with_values(matrix, matrix.data * factors.astype(np.float32).repeat(row_lengths(matrix)))
+
+
 def keep_values(matrix: sparse.csr_array, keep: np.ndarray) -> sparse.csr_array:
-    kept = np.flatnonzero(keep)
-    offsets = np.searchsorted(kept, matrix.indptr).astype(matrix.indices.dtype)
+    (kept,) = keep.nonzero()
+    if len(kept) == len(keep):
+        return matrix
     changed = with_values(matrix, matrix.data[kept])
-    changed.indices, changed.indptr = matrix.indices[kept], offsets
+    changed.indices = matrix.indices[kept]
+    changed.indptr = kept.searchsorted(matrix.indptr).astype(matrix.indices.dtype)
     return changed
+
+
+def numbered_columns(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """The columns that hold values, and for each column its place among those counted from 1, or else 0."""
+    used, numbers = np.zeros(matrix.shape[1], bool), np.zeros(matrix.shape[1], np.int32)
+    used[matrix.indices] = True
+    (columns,) = used.nonzero()
+    numbers[columns] = np.arange(1, len(columns) + 1)
+    return columns, numbers
 
 
 def cells(matrix: sparse.csr_array, word_channels: np.ndarray) -> np.ndarray:
     """The place of each stored value in a flattened [rows, channels] array."""
     starts = np.arange(matrix.shape[0]) * len(CHANNELS)
-    return np.repeat(starts, np.diff(matrix.indptr)) + word_channels[matrix.indices]
+    return starts.repeat(row_lengths(matrix)) + word_channels.take(matrix.indices)
 
 
 def channel_sums(matrix: sparse.csr_array, word_channels: np.ndarray) -> np.ndarray:
@@ -61,18 +97,22 @@ def summing_matrix(groups: np.ndarray, count: int, weights: np.ndarray | None = 
     return sparse.csr_array((values, order, offsets), shape=(count, len(groups)))
 
 
-def keep_largest(matrix: sparse.csr_array, count: int, sizes: np.ndarray | None = None) -> sparse.csr_array:
-    """The `count` values of each row that have the largest positive `sizes`; ties go to the earlier value."""
-    lengths = np.diff(matrix.indptr)
-    crowded = np.repeat(lengths > count, lengths)
+def keep_largest(matrix: sparse.csr_array, count: int, weights: np.ndarray | None = None) -> sparse.csr_array:
+    """Each row's `count` largest positive values, by their columns' `weights`; of equals, the first."""
+    lengths = row_lengths(matrix)
+    crowded = lengths > count
     if not crowded.any():
         return matrix
-    places = np.flatnonzero(crowded)
+    keep = (~crowded).repeat(lengths)
+    (places,), lengths = (~keep).nonzero(), lengths[crowded]
+    sizes = matrix.data[places] * (1 if weights is None else weights.take(matrix.indices[places]))
     # Positive floats order as their bits do, so one integer sort ranks every row.
-    bits = (matrix.data if sizes is None else sizes)[places].astype(np.float32).view(np.int32)
-    lengths = lengths[lengths > count]
-    order = np.argsort((np.repeat(np.arange(len(lengths)), lengths) << 32) - bits, kind="stable")
-    starts = np.cumsum(lengths) - lengths
-    keep = ~crowded
-    keep[places[order[(starts[:, None] + np.arange(count)).ravel()]]] = True
+    keys = (np.arange(len(lengths)) << 32).repeat(lengths) - sizes.astype(np.float32).view(np.int32)
+    ranked = np.sort(keys)
+    ends = lengths.cumsum() - lengths + count
+    least = ranked[ends - 1]
+    bars = least.repeat(lengths)
+    keep[places] = keys < bars
+    (tied,) = (keys == bars).nonzero()
+    keep[places[tied[ranges(keys[tied].searchsorted(least), ends - ranked.searchsorted(least))]]] = True
     return keep_values(matrix, keep)

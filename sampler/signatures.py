@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from storyweave.sampler.batch import Batch
-from storyweave.sampler.rows import channel_sums, keep_largest, summing_matrix, with_values
+from storyweave.sampler.rows import channel_sums, keep_largest, scale_rows, summing_matrix
 from storyweave.sampler.settings import Settings
 from storyweave.sampler.tables import Storylines, Totals
 
@@ -33,19 +33,17 @@ def with_documents(storylines: Storylines, owners: np.ndarray, batch: Batch) -> 
     sizes = np.bincount(owners, minlength=len(storylines))
     kept = np.where(sizes > 0, DISCOUNT, 1.0).astype(np.float32)
     added = summing @ batch.salience
-    words = with_values(
-        storylines.words, storylines.words.data * np.repeat(kept, np.diff(storylines.words.indptr))
-    )
-    words = words + added
+    added.sort_indices()
+    words = scale_rows(storylines.words, kept) + added
     vectors, embedded = storylines.vectors * kept[:, None], storylines.embedded * kept
     if embeddings is not None and embeddings.any():
         vectors += summing @ embeddings
-        embedded += summing @ embeddings.any(axis=1)
+        embedded += np.bincount(owners, embeddings.any(axis=1), len(storylines))
     renewed = -np.expm1(-len(owners) / LATEST)
     shares = storylines.shares + renewed * (sizes / len(owners) - storylines.shares)
     return replace(
         storylines,
-        words=keep_largest(words, SIGNATURE_WORDS, words.data * batch.rarities[words.indices]),
+        words=keep_largest(words, SIGNATURE_WORDS, batch.rarities),
         lengths=storylines.lengths * kept[:, None] + channel_sums(added, batch.totals.word_channels),
         documents=storylines.documents * kept + sizes,
         vectors=vectors,

@@ -6,7 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from scipy import sparse
 
-from storyweave.sampler.rows import keep_largest, keep_values, row_numbers, with_values
+from storyweave.sampler.rows import (
+    keep_largest,
+    keep_values,
+    numbered_columns,
+    row_lengths,
+    row_sums,
+    scale_rows,
+    with_values,
+)
 
 _POSTINGS = 12  # targets that one word can point to, which bounds a query's work
 _QUERIES_AT_ONCE = 1024
@@ -14,9 +22,10 @@ _QUERIES_AT_ONCE = 1024
 
 def unit_rows(counts: sparse.csr_array, rarities: np.ndarray) -> sparse.csr_array:
     """TF-IDF vectors of length 1."""
-    values, rows = counts.data.astype(np.float32) * rarities[counts.indices], row_numbers(counts)
-    lengths = np.sqrt(np.bincount(rows, values * values)).astype(np.float32)
-    return with_values(counts, values / lengths[rows])
+    values = counts.data.astype(np.float32, copy=False) * rarities.take(counts.indices)
+    return scale_rows(
+        with_values(counts, values), np.maximum(row_sums(counts, values * values), 1e-30) ** -0.5
+    )
 
 
 def nearest(
@@ -26,16 +35,20 @@ def nearest(
 
     Those below `close` times the query's best are left out.
     """
-    asked = np.zeros(queries.shape[1], bool)
-    asked[queries.indices] = True
-    index = keep_largest(keep_values(targets, asked[targets.indices]).T.tocsr(), _POSTINGS)
+    # Over the queries' own words, since SciPy passes over all columns.
+    words, numbers = numbered_columns(queries)
+    targets = keep_values(targets, (numbers > 0).take(targets.indices))
+    by_word = targets.data, numbers.take(targets.indices), targets.indptr
+    index = keep_largest(sparse.csc_array(by_word, (len(words) + 1, targets.shape[0])).tocsr(), _POSTINGS)
+    by_query = queries.data, numbers.take(queries.indices), queries.indptr
+    queries = sparse.csr_array(by_query, (queries.shape[0], len(words) + 1))
 
     def closest(some: sparse.csr_array) -> sparse.csr_array:
         products = some @ index
-        lengths = np.diff(products.indptr)
+        lengths = row_lengths(products)
         if products.nnz:
             best = np.maximum.reduceat(products.data, products.indptr[:-1][lengths > 0])
-            products = keep_values(products, products.data >= close * np.repeat(best, lengths[lengths > 0]))
+            products = keep_values(products, products.data >= close * best.repeat(lengths[lengths > 0]))
         return keep_largest(products, count)
 
     if queries.shape[0] <= _QUERIES_AT_ONCE:

@@ -1,7 +1,8 @@
 """The tables that one epoch hands to the next. They hold plain arrays, and are never changed in place."""
 
 from dataclasses import dataclass, fields, replace
-from typing import ClassVar, Self
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -60,10 +61,16 @@ class Clusters(Table):
         if len(oldest) == len(self):
             return self
         summing = summing_matrix(groups, len(oldest))
+
+        def added_up(column: Any) -> Any:
+            return np.bincount(groups, column) if column.ndim == 1 else summing @ column
+
         columns = {
-            name: summing @ column if name in self.SUMS else column[oldest]
+            name: added_up(column) if name in self.SUMS else column[oldest]
             for name, column in vars(self).items()
         }
+        columns["words"].sort_indices()  # which SciPy needs to add and multiply rows quickly
+        np.minimum.at(columns["first_epochs"], groups, self.first_epochs)
         np.maximum.at(columns["last_epochs"], groups, self.last_epochs)
         return type(self)(**columns)
 
@@ -133,6 +140,7 @@ class Totals:
 
     word_counts: np.ndarray
     word_channels: np.ndarray
+    tokens: np.ndarray  # [channels]
     documents: int
     vectors: np.ndarray  # the sum of embeddings; of length 0 until a document has one
     squares: float  # the sum of their squared lengths
@@ -140,7 +148,7 @@ class Totals:
 
     @classmethod
     def empty(cls) -> "Totals":
-        return cls(np.zeros(0), np.zeros(0, np.int8), 0, np.zeros(0), 0.0, 0)
+        return cls(np.zeros(0), np.zeros(0, np.int8), np.zeros(len(CHANNELS)), 0, np.zeros(0), 0.0, 0)
 
     def widened(self, bags: Bags) -> "Totals":
         """With room for the words of `bags`, but none for later words that their vocabulary may hold."""
@@ -152,10 +160,10 @@ class Totals:
 
     def plus(self, bags: Bags) -> "Totals":
         totals = self.widened(bags)
-        counts = totals.word_counts + np.bincount(
-            bags.counts.indices, bags.counts.data, len(totals.word_counts)
-        )
-        totals = replace(totals, word_counts=counts, documents=self.documents + len(bags))
+        words, counts = bags.counts.indices, bags.counts.data.astype(float)
+        np.add.at(totals.word_counts, words, counts)  # a copy already
+        tokens = self.tokens + np.bincount(totals.word_channels[words], counts, len(CHANNELS))
+        totals = replace(totals, tokens=tokens, documents=self.documents + len(bags))
         if bags.embeddings is None or not bags.embeddings.any():
             return totals
         return replace(
@@ -167,24 +175,26 @@ class Totals:
 
     def mean_lengths(self) -> np.ndarray:
         """[channels] tokens in a document."""
-        return np.bincount(self.word_channels, self.word_counts, len(CHANNELS)) / max(self.documents, 1)
+        return self.tokens / max(self.documents, 1)
 
     def strangers(self) -> float:
         """How many imagined documents are counted."""
-        return float(STRANGERS / np.sqrt(max(self.word_counts.sum() / max(self.documents, 1), 1.0)))
+        return float(STRANGERS / np.sqrt(max(self.tokens.sum() / max(self.documents, 1), 1.0)))
 
     def base(self, uniform: bool) -> np.ndarray:
         """Each channel's word probabilities. Unless `uniform`, unseen words keep the strangers' share."""
-        weights = np.minimum(self.word_counts, 1.0) if uniform else self.word_counts
-        sums = np.maximum(np.bincount(self.word_channels, weights), 1.0)
-        seen = 1.0 if uniform else self.documents / (self.documents + self.strangers())
-        return seen * np.maximum(weights, 1.0) / sums[self.word_channels]
+        if uniform:
+            return (
+                1 / np.maximum(np.bincount(self.word_channels, self.word_counts > 0), 1.0)[self.word_channels]
+            )
+        shares = self.documents / (self.documents + self.strangers()) / np.maximum(self.tokens, 1.0)
+        return np.maximum(self.word_counts, 1.0) * shares.take(self.word_channels)
 
+    @cached_property
     def rarities(self) -> np.ndarray:
         """[words] inverse document frequency, were each word to count once in a document."""
-        return np.log1p((self.documents + self.strangers()) / np.maximum(self.word_counts, 1.0)).astype(
-            np.float32
-        )
+        counts = np.maximum(self.word_counts, 1.0, dtype=np.float32)
+        return np.log(1 + np.float32(self.documents + self.strangers()) / counts)
 
     def mean_vector(self) -> np.ndarray:
         """No strangers here: what they left of the mean would be the language, which all documents share."""

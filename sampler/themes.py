@@ -33,10 +33,10 @@ class Themes:
 
     def of(self, stories: np.ndarray) -> np.ndarray:
         """A story that is not known is its own theme."""
-        known = np.isin(stories, self.stories)
-        themes = stories.copy()
-        themes[known] = self.themes[np.searchsorted(self.stories, stories[known])]
-        return themes
+        if not len(self.stories):
+            return stories
+        places = self.stories[:-1].searchsorted(stories)
+        return np.where(self.stories[places] == stories, self.themes[places], stories)
 
 
 def with_epoch(

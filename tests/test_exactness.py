@@ -104,5 +104,5 @@ def test_a_batch_of_blocks_gives_what_each_gives_alone():
             packed, *advance(seed, packed.block, packed.unplaced(), Schedule(3), repeats=False)
         )
         np.testing.assert_array_equal(together.slots, alone.slots)
-        np.testing.assert_array_equal(together.topical.data, alone.topical.data)
+        np.testing.assert_array_equal(together.topical, alone.topical)
         np.testing.assert_allclose(together.scores, alone.scores, atol=1e-4)

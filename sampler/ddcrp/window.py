@@ -225,7 +225,7 @@ def _advance(*arguments: Any, repeats: bool, batched: bool = False) -> Any:
 def _read(packed: Packed, links: Links, scores: np.ndarray) -> Outcome:
     size = int(packed.block.size)
     slots, targets, scores = (np.array(each[:size]) for each in (links.slots, links.targets, scores))
-    return Outcome(slots, packed.counts.astype(np.float32), scores, bool(links.overflowed), targets)
+    return Outcome(slots, packed.counts.data, scores, bool(links.overflowed), targets)
 
 
 def _joined(parts: list[Bags]) -> Bags:
