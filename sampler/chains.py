@@ -1,13 +1,12 @@
 """Chains on one block, and what they record: quantities that do not depend on how storylines are numbered."""
 
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from storyweave.sampler import sharing
+from storyweave.sampler.cores import in_parallel
 from storyweave.sampler.posterior import Draw, Posterior
 from storyweave.sampler.rows import keep_largest, keep_values, row_numbers, with_values
 from storyweave.sampler.similarity import nearest, unit_rows
@@ -102,11 +101,10 @@ def sample(
         # A chain stays with one process, so only its measures travel.
         generators, rows, own = rng.spawn(len(states)), [], sharing.team.part_of(range(len(states)))
         # A move at a time, so that an interruption need not wait for whole chains.
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            for _ in range(length):
-                measured = sharing.team.gather("the chains", length, dict(pool.map(advance, own)))
-                rows.append([measured[chain] for chain in range(len(states))])
-                on_moves(len(states))
+        for _ in range(length):
+            measured = sharing.team.gather("the chains", length, dict(in_parallel(advance, own)))
+            rows.append([measured[chain] for chain in range(len(states))])
+            on_moves(len(states))
         by_chain = list(zip(*rows, strict=True))
         return {name: np.array([[row[name] for row in chain] for chain in by_chain]) for name in rows[0][0]}
 

@@ -18,7 +18,7 @@ from storyweave.sampler.rows import (
     keep_values,
     numbered_columns,
     scale_channels,
-    summing_matrix,
+    summed,
 )
 from storyweave.sampler.settings import FIXED_DECAY, RCRP
 from storyweave.sampler.settling import settle
@@ -40,8 +40,7 @@ def close(opening: Opening, inherited: np.ndarray, placement: Placement) -> tupl
     )
     active, event_of, sizes = np.unique(owners, return_inverse=True, return_counts=True)
     storylines = settled.storylines[active]
-    topical = summing_matrix(event_of, len(active)) @ placement.topical
-    topical.sort_indices()
+    topical = summed(placement.topical, event_of, len(active))
 
     history, pooled = opening.history(storylines, events)
     observed, means = observe(history, topical, base), pooled * storylines.content_multipliers
@@ -86,7 +85,6 @@ def close(opening: Opening, inherited: np.ndarray, placement: Placement) -> tupl
         probabilities=settled.probabilities,
         merges=settled.merges,
         active=storylines.numbers,
-        topical=placement.topical,
         content_weights=weights,
         popularity_weights=popularity_weights[active, LAGS],
     )

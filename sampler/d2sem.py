@@ -10,6 +10,7 @@ from storyweave.sampler.kernel import Schedule
 from storyweave.sampler.memory import Memory
 from storyweave.sampler.opening import Opening
 from storyweave.sampler.placement import join_blocks, likeliest, run_blocks
+from storyweave.sampler.priors import Priors
 from storyweave.sampler.result import EpochResult
 from storyweave.sampler.settings import Settings
 
@@ -35,20 +36,22 @@ def open_epoch(memory: Memory, epoch: int, bags: Bags, settings: Settings) -> Op
     return replace(opening, memory=learned)
 
 
-def schedule_of(settings: Settings) -> Schedule:
-    """Where the merge rule follows, splits and merges change no score and would double the time."""
-    return Schedule(settings.sweeps, regroupings=1 if settings.paper else None, greedy_ends=True)
+def schedule_of(settings: Settings, priors: Priors) -> Schedule:
+    """Words alone can lump two young storylines, which only a split undoes. Embeddings keep them apart."""
+    return Schedule(settings.sweeps, regroupings=None if priors.centroids else 1, greedy_ends=True)
 
 
 def assign(memory: Memory, epoch: int, bags: Bags, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
     """Each document's likeliest storyline number (-1 for a new one) and its probability, were it alone."""
     opening = Opening(memory.at(epoch, memory.totals.widened(bags), settings), epoch, bags, settings)
     plan = opening.plan()
-    outcomes = run_blocks(plan, schedule_of(settings)._replace(rounds=1, placing=False), settings, epoch)
+    outcomes = run_blocks(
+        plan, schedule_of(settings, plan.priors)._replace(rounds=1, placing=False), settings, epoch
+    )
     return likeliest(plan, outcomes, opening.memory.storylines.numbers[plan.inherited])
 
 
 def _infer(opening: Opening) -> tuple[Memory, EpochResult]:
     plan = opening.plan()
-    outcomes = run_blocks(plan, schedule_of(opening.settings), opening.settings, opening.epoch)
+    outcomes = run_blocks(plan, schedule_of(opening.settings, plan.priors), opening.settings, opening.epoch)
     return close(opening, plan.inherited, join_blocks(plan, outcomes))

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import digamma
 
+from storyweave.sampler.cores import in_parallel, parts
 from storyweave.sampler.history import LAGS, History
 from storyweave.sampler.rows import cells, channel_sums, row_numbers
 
@@ -14,6 +15,7 @@ HYPERPRIOR_SHAPE = 2.0  # of the Gamma prior on each weight, around its predicte
 NEGLIGIBLE = 0.05  # of the weight of the strongest lag of the same storyline and channel
 _MOST_STEPS = 30
 _TOLERANCE = 0.02
+_ENTRIES_AT_ONCE = 2**16
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,27 @@ class Observed:
     cells: np.ndarray  # [entries] the place in a flattened [storylines, channels]
     base_shares: np.ndarray  # [storylines, channels, sources]
     totals: np.ndarray  # [storylines, channels]
+    offsets: np.ndarray  # [storylines + 1] where the entries of each start
 
     @cached_property
     def _transposed(self) -> sparse.csc_array:
         return self.sources.T
+
+    def __getitem__(self, storylines: slice) -> "Observed":
+        first, end = (each * self.totals.shape[1] for each in (storylines.start, storylines.stop))
+        entries, sources = (
+            slice(*self.offsets[[storylines.start, storylines.stop]]),
+            self.base_shares.shape[-1],
+        )
+        return Observed(
+            self.counts[entries],
+            self.sources[entries, first * sources : end * sources],
+            self.base[entries],
+            self.cells[entries] - first,
+            self.base_shares[storylines],
+            self.totals[storylines],
+            self.offsets[storylines.start : storylines.stop + 1] - entries.start,
+        )
 
     def prior(self, weights: np.ndarray) -> np.ndarray:
         """[entries] a, the content prior of each counted word."""
@@ -74,6 +93,7 @@ def observe(history: History, counts: sparse.csr_array, base: np.ndarray) -> Obs
         entry_cells,
         history.base_shares,
         channel_sums(counts, history.word_channels),
+        counts.indptr,
     )
 
 
@@ -85,9 +105,15 @@ def without_negligible_lags(weights: np.ndarray) -> np.ndarray:
 
 
 def fit_weights(observed: Observed, means: np.ndarray) -> np.ndarray:
-    """The posterior mode of log μ under Gamma priors with these means. A mean of 0 masks a source.
+    """The posterior mode of log μ under Gamma priors with these means. A mean of 0 masks a source."""
+    runs = parts(observed.offsets, _ENTRIES_AT_ONCE)
+    if len(runs) == 1:
+        return _fixed_point(observed, means)
+    return np.concatenate(in_parallel(lambda some: _fixed_point(observed[some], means[some]), runs))
 
-    Minka's fixed point: each source's expected number of tables over the exposure, with the prior's shape
+
+def _fixed_point(observed: Observed, means: np.ndarray) -> np.ndarray:
+    """Minka's fixed point: each source's expected number of tables over the exposure, with the prior's shape
     and rate added. Lags resemble each other, which makes it slow, so every two steps are extrapolated.
     """
     repeated = np.flatnonzero(observed.counts > 1)

@@ -1,9 +1,7 @@
 """Run the kernel on an epoch's blocks: on a CPU one block to a core, on a GPU many at once."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -15,6 +13,7 @@ from scipy.special import softmax
 
 from storyweave.sampler import sharing
 from storyweave.sampler.block import State
+from storyweave.sampler.cores import in_parallel
 from storyweave.sampler.kernel import advance
 from storyweave.sampler.packing import Packed, pack
 from storyweave.sampler.partition import Job, Plan
@@ -95,12 +94,11 @@ def run_blocks(
         return kernel.read(packed, *jax.device_get(result))
 
     def run_here(numbers: Sequence[int]) -> list[Outcome]:
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            if device.platform == "cpu":
-                return list(pool.map(run_alone, numbers))
-            with jax.default_device(device):
-                blocks = list(pool.map(pack_job, numbers))
-                return run_together(list(map(seed, numbers)), blocks, schedule, kernel, numbers)
+        if device.platform == "cpu":
+            return in_parallel(run_alone, numbers)
+        with jax.default_device(device):
+            blocks = in_parallel(pack_job, numbers)
+            return run_together(list(map(seed, numbers)), blocks, schedule, kernel, numbers)
 
     def run_shared(numbers: Sequence[int]) -> list[Outcome]:
         own = sharing.team.part_of(numbers)

@@ -18,7 +18,7 @@ from storyweave.sampler.opening import Opening
 from storyweave.sampler.packing import Family, family_for, pack
 from storyweave.sampler.partition import Job, Plan
 from storyweave.sampler.priors import Priors
-from storyweave.sampler.rows import channel_sums, keep_values, summing_matrix
+from storyweave.sampler.rows import channel_sums, keep_values, summed
 from storyweave.sampler.settings import Settings
 from storyweave.sampler.weight_draws import draw_weights, log_likelihoods
 
@@ -42,7 +42,7 @@ class Posterior:
     means: np.ndarray  # [inherited storylines, channels, sources] of the hyperprior; 0 where masked
     family: Family
     births: int
-    settings: Settings = Settings()
+    device: str = "cpu"
 
     @classmethod
     def of(cls, opening: Opening, plan: Plan, job: Job) -> "Posterior":
@@ -62,7 +62,7 @@ class Posterior:
             pooled * storylines.content_multipliers,
             family_for(opening.memory.totals.mean_lengths().sum()),
             job.births,
-            opening.settings,
+            opening.settings.device,
         )
 
     @property
@@ -88,7 +88,7 @@ class Posterior:
 
     def step_as_fit(self, rng: np.random.Generator, draw: Draw) -> Draw:
         """What `fit` counts as one sweep: its first, or one of those between its first and its last."""
-        schedule = schedule_of(self.settings)._replace(rounds=1, greedy_ends=bool(draw.slots[0] < 0))
+        schedule = schedule_of(Settings(sweeps=1), self.priors)._replace(greedy_ends=bool(draw.slots[0] < 0))
         return self._advance(rng, draw, self.priors, schedule)
 
     def _advance(self, rng: np.random.Generator, draw: Draw, priors: Priors, schedule: Schedule) -> Draw:
@@ -99,7 +99,7 @@ class Posterior:
         start.slots[documents] = draw.slots
         start.topical.ravel()[packed.last_tokens] = draw.topical.data
         seed = rng.integers(2**32, size=2, dtype=np.uint32)
-        with jax.default_device(jax.devices(self.settings.device)[0]):
+        with jax.default_device(jax.devices(self.device)[0]):
             end, _ = advance(seed, packed.block, start, schedule, repeats=packed.repeats)
         if end.overflowed:
             return self._advance(
@@ -145,9 +145,7 @@ class Posterior:
 
     def _storyline_counts(self, draw: Draw) -> sparse.csr_array:
         """[slots, words], with no stored zeros."""
-        counts = summing_matrix(draw.slots, max(draw.slots.max() + 1, len(self.means))) @ draw.topical
-        counts.sort_indices()
-        return counts
+        return summed(draw.topical, draw.slots, max(draw.slots.max() + 1, len(self.means)))
 
 
 def _log_rising(starts: ArrayLike, counts: ArrayLike) -> float:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 
 @dataclass(frozen=True)
@@ -13,7 +12,6 @@ class EpochResult:
     storylines: np.ndarray  # [documents]
     probabilities: np.ndarray  # [documents] of that storyline, given the other documents
     merges: np.ndarray  # [merges, 2] absorbed and kept, both from earlier epochs
-    topical: sparse.csr_array  # [documents, words] their counts, without the background's
     active: np.ndarray  # [events] the storylines with documents, ascending
     # D²SEM's μ, 0 where masked. The dd-CRP has no lags, and no base or signature among its sources.
     content_weights: np.ndarray  # [events, channels, sources] of the base, the lags and the signature

@@ -1,11 +1,15 @@
 """Row-wise operations on sparse matrices whose columns are the words of all channels."""
 
+from collections.abc import Callable
 from copy import copy
 
 import numpy as np
 from scipy import sparse
 
 from storyweave.corpus.bags import CHANNELS
+from storyweave.sampler.cores import in_parallel, parts
+
+_VALUES_AT_ONCE = 2**16
 
 
 def row_lengths(matrix: sparse.csr_array) -> np.ndarray:
@@ -95,6 +99,30 @@ def summing_matrix(groups: np.ndarray, count: int, weights: np.ndarray | None = 
     offsets = np.searchsorted(groups[order], np.arange(count + 1)).astype(np.int32)
     values = np.ones(len(groups), np.float32) if weights is None else weights[order].astype(np.float32)
     return sparse.csr_array((values, order, offsets), shape=(count, len(groups)))
+
+
+def summed(matrix: sparse.csr_array, groups: np.ndarray, count: int) -> sparse.csr_array:
+    """The sum of each group's rows. Its indices are sorted, which SciPy needs to add and multiply quickly."""
+
+    def add_up(summing: sparse.csr_array) -> sparse.csr_array:
+        sums = summing @ matrix
+        sums.sort_indices()
+        return sums
+
+    offsets = np.append(0, np.bincount(groups, row_lengths(matrix), count).cumsum())
+    return by_parts(add_up, summing_matrix(groups, count), offsets)
+
+
+def by_parts(
+    work: Callable[[sparse.csr_array], sparse.csr_array],
+    matrix: sparse.csr_array,
+    costs: np.ndarray | None = None,
+) -> sparse.csr_array:
+    """`work`, which treats each row alone, on all cores. `costs` are cumulative, as `indptr` is."""
+    rows = parts(matrix.indptr if costs is None else costs, _VALUES_AT_ONCE)
+    if len(rows) == 1:
+        return work(matrix)
+    return sparse.vstack(in_parallel(lambda some: work(matrix[some]), rows), format="csr")
 
 
 def keep_largest(matrix: sparse.csr_array, count: int, weights: np.ndarray | None = None) -> sparse.csr_array:

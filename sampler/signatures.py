@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from storyweave.sampler.batch import Batch
-from storyweave.sampler.rows import channel_sums, keep_largest, scale_rows, summing_matrix
+from storyweave.sampler.rows import channel_sums, keep_largest, scale_rows, summed, summing_matrix
 from storyweave.sampler.settings import Settings
 from storyweave.sampler.tables import Storylines, Totals
 
@@ -29,15 +29,14 @@ def remembered(storylines: Storylines, epoch: int, totals: Totals, settings: Set
 
 def with_documents(storylines: Storylines, owners: np.ndarray, batch: Batch) -> Storylines:
     """`owners` is the position of each document's storyline."""
-    summing, embeddings = summing_matrix(owners, len(storylines)), batch.bags.embeddings
+    embeddings = batch.bags.embeddings
     sizes = np.bincount(owners, minlength=len(storylines))
     kept = np.where(sizes > 0, DISCOUNT, 1.0).astype(np.float32)
-    added = summing @ batch.salience
-    added.sort_indices()
+    added = summed(batch.salience, owners, len(storylines))
     words = scale_rows(storylines.words, kept) + added
     vectors, embedded = storylines.vectors * kept[:, None], storylines.embedded * kept
     if embeddings is not None and embeddings.any():
-        vectors += summing @ embeddings
+        vectors += summing_matrix(owners, len(storylines)) @ embeddings
         embedded += np.bincount(owners, embeddings.any(axis=1), len(storylines))
     renewed = -np.expm1(-len(owners) / LATEST)
     shares = storylines.shares + renewed * (sizes / len(owners) - storylines.shares)

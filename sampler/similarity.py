@@ -1,12 +1,11 @@
 """Cheap lexical look-ups, which decide what the sampler compares but never what it concludes."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from scipy import sparse
 
 from storyweave.sampler.rows import (
+    by_parts,
     keep_largest,
     keep_values,
     numbered_columns,
@@ -17,7 +16,6 @@ from storyweave.sampler.rows import (
 )
 
 _POSTINGS = 12  # targets that one word can point to, which bounds a query's work
-_QUERIES_AT_ONCE = 1024
 
 
 def unit_rows(counts: sparse.csr_array, rarities: np.ndarray) -> sparse.csr_array:
@@ -51,9 +49,4 @@ def nearest(
             products = keep_values(products, products.data >= close * best.repeat(lengths[lengths > 0]))
         return keep_largest(products, count)
 
-    if queries.shape[0] <= _QUERIES_AT_ONCE:
-        return closest(queries)
-    starts = range(0, queries.shape[0], _QUERIES_AT_ONCE)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:  # SciPy's product releases the GIL
-        parts = pool.map(lambda start: closest(queries[start : start + _QUERIES_AT_ONCE]), starts)
-        return sparse.vstack(list(parts), format="csr")
+    return by_parts(closest, queries)

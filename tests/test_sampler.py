@@ -113,15 +113,18 @@ def test_silent_epochs_are_masked(monkeypatch):
 def test_the_stored_mean_is_the_posterior_mean():
     before, bags = remembered(0), bags_of(["LPOaab", "LPaab", "LPOabb"])
     before = replace(before, popularity=replace(before.popularity, weights=np.array([50.0, 50, 1e-9, 1e-9])))
-    after, result = step(before, EPOCH, bags, SETTINGS)
+    opening = Opening.of(before, EPOCH, bags, SETTINGS)
+    plan = opening.plan()
+    placement = join_blocks(plan, run_blocks(plan, schedule_of(SETTINGS, plan.priors), SETTINGS, EPOCH))
+    (after, result), topical = close(opening, plan.inherited, placement), placement.topical.sum(axis=0)
     assert result.storylines.tolist() == [3, 3, 3]
     base, weights = after.totals.base(uniform=False), result.content_weights[0, WORD_CHANNELS]
     means = [
         events.words.toarray() + events.base_shares[:, WORD_CHANNELS] * base
         for events in (before.events, after.events)
     ]
-    expected = result.topical.sum(axis=0) + weights[:, 0] * base + (weights[:, 1:3] * means[0].T).sum(axis=1)
-    totals = np.bincount(WORD_CHANNELS, result.topical.sum(axis=0))[WORD_CHANNELS] + weights.sum(axis=1)
+    expected = topical + weights[:, 0] * base + (weights[:, 1:3] * means[0].T).sum(axis=1)
+    totals = np.bincount(WORD_CHANNELS, topical)[WORD_CHANNELS] + weights.sum(axis=1)
     np.testing.assert_allclose(means[1][-1] * totals, expected, atol=PRUNED_BELOW)
     sparse_sums = np.bincount(WORD_CHANNELS, after.events.words.toarray()[-1])
     np.testing.assert_allclose(sparse_sums + after.events.base_shares[-1], 1, rtol=1e-6)

@@ -63,7 +63,6 @@ def close(memory: Memory, epoch: int, bags: Bags, settings: Settings) -> tuple[M
         storylines=numbers,
         probabilities=settled.probabilities,
         merges=settled.merges,
-        topical=placement.topical,
         active=active,
         content_weights=np.zeros((len(active), len(CHANNELS), 0)),
         popularity_weights=np.zeros((len(active), 0)),

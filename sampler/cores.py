@@ -1,0 +1,25 @@
+"""Work on all cores. JAX, SciPy's products and NumPy's loops release the GIL, so threads serve."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    if len(items) == 1:
+        return [work(items[0])]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(work, items))
+
+
+def parts(offsets: np.ndarray, size: int) -> list[slice]:
+    """Runs of the rows that start at these offsets, of about `size` each, whatever the number of cores."""
+    starts = offsets[:-1].searchsorted(np.arange(0, max(offsets[-1], 1), size))
+    bounds = sorted({*starts.tolist(), len(offsets) - 1})
+    return list(map(slice, bounds, bounds[1:])) or [slice(0, 0)]
