@@ -32,7 +32,7 @@ _TOKENS_PER_LOGARITHM = 32  # a product of so many probabilities fits a double
 def blocked_sweep(memory: Memory, epoch: int, bags: Bags, settings: Settings) -> tuple[float, np.ndarray]:
     started = time.perf_counter()
     plan = open_epoch(memory, epoch, bags, settings).plan()
-    outcomes = run_blocks(plan, Schedule(rounds=1), settings, epoch)
+    outcomes = run_blocks(plan, Schedule(rounds=1, regroupings=None), settings, epoch)
     return time.perf_counter() - started, join_blocks(plan, outcomes).storylines
 
 

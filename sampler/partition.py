@@ -14,6 +14,7 @@ from storyweave.sampler.rows import (
     keep_values,
     row_lengths,
     row_numbers,
+    row_sums,
     summing_matrix,
     with_values,
 )
@@ -21,6 +22,7 @@ from storyweave.sampler.similarity import nearest
 
 _NEIGHBOURS, _TELLING_WORDS = 8, 64
 _MOST_CANDIDATES = 160
+_ATTACHED = 0.25  # cosine
 
 
 class Job(NamedTuple):
@@ -56,7 +58,9 @@ def partition(
     if _capacity(worded, rows, candidates, shape) == documents:
         return [worded]
     best = keep_largest(candidates, 1)
-    telling = keep_largest(vectors, _TELLING_WORDS)
+    # A document that is close to a storyline goes with that, and needs no neighbours.
+    loose = row_sums(best, best.data) < _ATTACHED
+    telling = keep_largest(keep_values(vectors, loose.repeat(row_lengths(vectors))), _TELLING_WORDS)
     neighbours = nearest(telling, telling, _NEIGHBOURS + 1, close=0.1)
     graph = sparse.block_array([[neighbours + neighbours.T, 2 * best], [2 * best.T, None]], format="csr")
     order = _family_order(graph)

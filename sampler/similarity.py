@@ -1,6 +1,5 @@
 """Cheap lexical look-ups, which decide what the sampler compares but never what it concludes."""
 
-
 import numpy as np
 from scipy import sparse
 
@@ -15,7 +14,7 @@ from storyweave.sampler.rows import (
     with_values,
 )
 
-_POSTINGS = 12  # targets that one word can point to, which bounds a query's work
+_POSTINGS = 8  # targets that one word can point to, which bounds a query's work
 
 
 def unit_rows(counts: sparse.csr_array, rarities: np.ndarray) -> sparse.csr_array:

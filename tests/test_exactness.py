@@ -9,7 +9,8 @@ import pytest
 from scipy import stats
 from tiny_epochs import tiny
 
-from storyweave.sampler import kernel, split_merge, switches
+from storyweave.sampler import counts, gibbs, kernel, split_merge, switches
+from storyweave.sampler.block import CPU_OPTIONS
 from storyweave.sampler.kernel import Schedule, advance
 from storyweave.sampler.placement import Outcome, run_together
 
@@ -76,8 +77,20 @@ def test_each_move_keeps_the_exact_posterior(name, move):
     assert smallest_p_value(epoch, draws) > LEVEL
 
 
+def test_slots_in_several_bands_reach_it_too(monkeypatch):
+    for module in counts, gibbs:
+        monkeypatch.setattr(module, "LANES", 2)
+    epoch = EPOCHS["raw text"]()
+    draws = run(epoch, [epoch.packed.unplaced()] * DRAWS, Schedule(rounds=12), traced_anew())
+    assert smallest_p_value(epoch, draws) > LEVEL
+
+
+def traced_anew():
+    return jax.jit(partial(unwrap(kernel.advance)), static_argnames="repeats", compiler_options=CPU_OPTIONS)
+
+
 def one_document_too_many(count):
-    return lambda *arguments: (counts := count(*arguments))._replace(sizes=counts.sizes.at[0].add(1))
+    return lambda *arguments: (found := count(*arguments))._replace(sizes=found.sizes.at[0].add(1))
 
 
 @pytest.mark.parametrize(
@@ -91,9 +104,8 @@ def one_document_too_many(count):
 )
 def test_a_wrong_kernel_fails(monkeypatch, move, owner, name, spoil):
     monkeypatch.setattr(owner, name, spoil(getattr(owner, name)))
-    spoiled = jax.jit(partial(unwrap(kernel.advance)), static_argnames="repeats")
     epoch = EPOCHS["repeats" if name == "log_acceptance" else "raw text"]()
-    assert smallest_p_value(epoch, run(epoch, exact_draws(epoch), MOVES[move], spoiled)) < LEVEL / 100
+    assert smallest_p_value(epoch, run(epoch, exact_draws(epoch), MOVES[move], traced_anew())) < LEVEL / 100
 
 
 def test_a_batch_of_blocks_gives_what_each_gives_alone():

@@ -12,11 +12,12 @@ from tiny_epochs import EPOCH, SETTINGS, WORD_CHANNELS, bags_of, remembered
 
 from storyweave.corpus.bags import KEYWORDS, Bags
 from storyweave.diagnostics.scores import score
-from storyweave.sampler import kernel, lag_weights
+from storyweave.sampler import kernel, lag_weights, rows
 from storyweave.sampler.channels import log_rising
-from storyweave.sampler.closing import PRUNED_BELOW
-from storyweave.sampler.d2sem import Memory, assign, step
+from storyweave.sampler.closing import PRUNED_BELOW, close
+from storyweave.sampler.d2sem import Memory, assign, schedule_of, step
 from storyweave.sampler.opening import Opening
+from storyweave.sampler.placement import join_blocks, run_blocks
 from storyweave.sampler.rows import keep_largest
 from storyweave.sampler.settings import Settings
 
@@ -59,6 +60,22 @@ def test_keep_largest_keeps_each_rows_largest_values():
     dense[dense < 0.01] = 0
     expected = np.where(dense >= np.sort(dense)[:, [-3]], dense, 0)
     np.testing.assert_array_equal(keep_largest(sparse.csr_array(dense), 3).toarray(), expected)
+
+
+def test_keep_largest_weighs_columns_and_keeps_the_first_of_equals():
+    matrix = sparse.csr_array(np.array([[1, 1, 1, 1], [0, 5, 0, 0], [2, 2, 2, 1], [1, 3, 3, 0]], np.float32))
+    kept = keep_largest(matrix, 2, weights=np.array([1, 1, 1, 3]))
+    assert kept.toarray().tolist() == [[1, 0, 0, 1], [0, 5, 0, 0], [2, 0, 0, 1], [0, 3, 3, 0]]
+
+
+def test_work_in_parts_gives_what_it_gives_whole(monkeypatch):
+    epochs = dict.fromkeys(range(3), np.repeat(np.arange(12), 5))
+    whole = fold(epochs)[1][-1]
+    monkeypatch.setattr(rows, "_VALUES_AT_ONCE", 50)
+    monkeypatch.setattr(lag_weights, "_ENTRIES_AT_ONCE", 30)
+    in_parts = fold(epochs)[1][-1]
+    np.testing.assert_array_equal(in_parts.storylines, whole.storylines)
+    np.testing.assert_allclose(in_parts.content_weights, whole.content_weights, rtol=0.03)
 
 
 def test_an_epoch_of_several_blocks_finds_its_stories():
