@@ -3,6 +3,8 @@
 import json
 import sqlite3
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -65,23 +67,11 @@ def add_documents(
     keyed = added.with_columns(
         fingerprint=pl.Series(fingerprints or row_fingerprints(documents), dtype=pl.Binary)
     )
-    for keys, batch in zip(keyed.iter_slices(BATCH_ROWS), documents.iter_slices(BATCH_ROWS), strict=True):
-        batch = batch.with_columns(joined_lists())
-        carried = carried_columns(batch).rename(spellings)
-        rows = batch.select(
-            *keys,
-            "title",
-            "text",
-            *CHANNELS,
-            date=pl.col("date").dt.strftime(_DATE_FORMAT),
-            copy_keys=None if config.settings.paper else copy_keys(batch),
-            headline=batch.with_columns(split_lists()).select(headline()).to_series(),
-            carried=carried.to_struct().struct.json_encode() if carried.width else None,
-            embedding=_packed(batch["embedding"]),
-        )
-        size = pl.sum_horizontal(pl.col(_CONTENTS).cast(pl.Binary).bin.size())
-        _insert(db, "documents", rows.with_columns(size=size).drop(_CONTENTS))
-        _insert(db, "contents", rows.select("position", *_CONTENTS))
+    batches = keyed.iter_slices(BATCH_ROWS), documents.iter_slices(BATCH_ROWS)
+    with ThreadPoolExecutor(1) as pool:  # one core makes the rows while another writes them
+        for rows in pool.map(partial(_as_stored, spellings, config), *batches):
+            _insert(db, "documents", rows.drop(_CONTENTS))
+            _insert(db, "contents", rows.select("position", *_CONTENTS))
     return added
 
 
@@ -111,6 +101,25 @@ def epoch_sizes(db: sqlite3.Connection, stream: str, after: int) -> tuple[np.nda
 
 def carried_columns(documents: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([column for column in documents if column.name not in USUAL_NAMES])
+
+
+def _as_stored(
+    spellings: dict[str, str], config: Config, keys: pl.DataFrame, batch: pl.DataFrame
+) -> pl.DataFrame:
+    """The columns of both `documents` and `contents`."""
+    batch = batch.with_columns(joined_lists())
+    carried = carried_columns(batch).rename(spellings)
+    return batch.select(
+        *keys,
+        "title",
+        "text",
+        *CHANNELS,
+        date=pl.col("date").dt.strftime(_DATE_FORMAT),
+        copy_keys=None if config.settings.paper else copy_keys(batch),
+        headline=batch.with_columns(split_lists()).select(headline()).to_series(),
+        carried=carried.to_struct().struct.json_encode() if carried.width else None,
+        embedding=_packed(batch["embedding"]),
+    ).with_columns(size=pl.sum_horizontal(pl.col(_CONTENTS).cast(pl.Binary).bin.size()))
 
 
 def _packed(vectors: pl.Series) -> pl.Series:
