@@ -61,7 +61,7 @@ def _opening(text: Text) -> np.ndarray:
     """The first word of a sentence, a quotation or a hashtag."""
     words = np.flatnonzero(text["is_word"] & ~text.among(["rt"]))
     opening = text.before(text.among(_OPENING_MARKS))
-    opening[words[np.diff(text.sentence[words], prepend=-1) != 0]] = True
+    opening[words[np.diff(text.sentence[words], prepend=np.int32(-1)) != 0]] = True
     return opening
 
 

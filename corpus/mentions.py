@@ -101,14 +101,14 @@ def known_names(text: Text, casing: Casing, known: pl.DataFrame, *, anywhere: bo
     may_start = text["capital"] | text["uncased"] | (casing.unclear & text["lower"] & ~text["function"])
     may_stand_alone = (casing.proper | text["uncased"]) & (casing.unclear | anywhere)
     may_end = casing.unclear | text["capital"]  # "the Quill report" is not "the Quill Report"
-    words = np.flatnonzero(~text.among(["-", "&", "'"]))
+    words = np.flatnonzero(~text.among(["-", "&", "'"])).astype(np.int32)
     prefixes = _prefixes(known)
     found = []
-    first = np.flatnonzero(may_start[words])
+    first = np.flatnonzero(may_start[words]).astype(np.int32)
     phrases = text.strings("word", words[first])
     for length in range(1, LONGEST_NAME + 1):
         starts, ends = words[first], words[first + length - 1] + 1
-        spans = pl.DataFrame({"start": starts, "end": ends, "epoch": text.epoch_at(starts), "name": phrases})
+        spans = pl.DataFrame({"start": starts, "end": ends, "name": phrases})
         found.append(spans.filter((may_stand_alone if length == 1 else may_end)[ends - 1]))
         following = words[np.minimum(first + length, len(words) - 1)]
         goes_on = (following >= ends) & (text.sentence[following] == text.sentence[starts])
@@ -116,8 +116,9 @@ def known_names(text: Text, casing: Casing, known: pl.DataFrame, *, anywhere: bo
         if not len(first := first[goes_on]):
             break
         phrases = phrases.filter(goes_on) + " " + text.strings("word", following[goes_on])
+    spans = pl.concat(found).cast({"start": pl.Int64, "end": pl.Int64})
     return (
-        pl.concat(found)
+        spans.select("start", "end", epoch=text.epoch_at(spans["start"].to_numpy()), name="name")
         .join(known.select("name", since="epoch"), on="name")
         .filter(pl.col("epoch") >= pl.col("since"))
         .drop("since")

@@ -1,7 +1,7 @@
 """Documents as one long array of tokens, with what the dictionary and word lists say about each."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,7 +24,6 @@ class Text:
     sentence: np.ndarray  # [tokens] row of `sentences`
     document: np.ndarray  # [tokens]
     epochs: np.ndarray  # [documents]
-    _spread: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of(cls, documents: pl.DataFrame, lexicon: Lexicon) -> tuple["Text", Lexicon]:
@@ -55,10 +54,7 @@ class Text:
 
     def __getitem__(self, fact: str) -> np.ndarray:
         """A numeric column of `forms`, for every token."""
-        if fact not in self._spread:
-            self._spread[fact] = self.forms[fact].to_numpy().take(self.form)
-            self._spread[fact].flags.writeable = False
-        return self._spread[fact]
+        return self.forms[fact].to_numpy().take(self.form)
 
     def among(self, words: Collection[str]) -> np.ndarray:
         """Whether each token, in lower case, is one of `words`."""
@@ -94,4 +90,4 @@ class Text:
 
     @cached_property
     def _goes_on(self) -> np.ndarray:
-        return np.diff(self.sentence, prepend=-1) == 0
+        return np.diff(self.sentence, prepend=np.int32(-1)) == 0
