@@ -274,3 +274,11 @@ def test_a_storylines_words_come_from_all_its_events_and_not_from_a_passing_name
     run = storyweave.fit(news)
     assert run.events["locations"][0].to_list() == ["Dunmarrow"]
     assert run.storylines["locations"].to_list() == [["Averly"]]
+
+
+def test_given_lists_reach_the_model_as_they_were_given():
+    lists = {"persons": [["Ann Oskin", 'a "b", c'], [], None], "keywords": [["x", "x", "é\n"], None, []]}
+    run = storyweave.fit(pl.DataFrame(lists), batch_size=3)
+    (step,) = run.replay()
+    assert step.lexicon.words["label"].to_list() == ["Ann Oskin", 'a "b", c', "x", "é\n"]
+    assert step.bags.counts.toarray().tolist() == [[1, 1, 2, 1], [0] * 4, [0] * 4]
