@@ -21,6 +21,7 @@ from storyweave.state import load_state, save_tree
 ID_DIGITS = 8
 # An epoch that ends sooner than this after a checkpoint waits for the next one.
 CHECKPOINT_SECONDS = 2.0
+_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def advance(db: sqlite3.Connection, streams: list[Config], *, commit: bool, progress: bool) -> None:
@@ -158,7 +159,3 @@ def _weights(step: Step, events: np.ndarray, stories: np.ndarray) -> list[bytes 
     largest = pairs[np.unique(pairs // count, return_index=True)[1]] % count
     weights = np.hstack([result.popularity_weights[:, None], result.content_weights[..., 1:-1]])
     return [own.tobytes() for own in weights[largest].astype("<f4")]
-
-
-def _json(words: dict[str, list[str]]) -> str:
-    return json.dumps(words, ensure_ascii=False)

@@ -31,7 +31,7 @@ def program() -> int:
     """`main`, in a process of its own."""
     # The libraries bring half a million lasting objects, and searching them for garbage again and again
     # takes a fifth of a small job.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     try:
         return main()
     finally:
