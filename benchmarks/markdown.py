@@ -11,9 +11,20 @@ def spread(values: ArrayLike) -> str:
     return f"{np.mean(values):z.3f}" + (f" ± {np.std(values):.3f}" if np.size(values) > 1 else "")
 
 
-def print_table(header: list[str], rows: Iterable[list[str]]) -> None:
+def header(*names: str) -> None:
+    print()
+    row(*names)
+    print("|---" * len(names) + "|", flush=True)
+
+
+def row(*cells: object) -> None:
+    formats = {float: ",.2f", int: ","}
+    print("|", " | ".join(format(cell, formats.get(type(cell), "")) for cell in cells), "|", flush=True)
+
+
+def print_table(names: list[str], rows: Iterable[list[str]]) -> None:
     """Each row as soon as it is known."""
-    print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|", flush=True)
+    header(*names)
     for cells in rows:
-        print("| " + " | ".join(cells) + " |", flush=True)
+        row(*cells)
     print()

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import storyweave
-from benchmarks.markdown import spread
+from benchmarks.markdown import header, row, spread
 from storyweave.diagnostics.post_recovery import compare_posts, steps
 from storyweave.sampler.settings import Settings
 from storyweave.spec.posts import PostScenario, stream
@@ -27,14 +27,6 @@ HARD = (
     PostScenario(documents=6000, self_weight=40, time_scale=4, concentration=100),
 )
 CORPORA = ("tweets-2013", "crises", "headlines-2014", "wiki-2021")
-
-
-def header(*columns: str) -> None:
-    print(f"\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
-
-
-def row(*cells: object) -> None:
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 def recovery(_: Path) -> bool:

@@ -7,6 +7,7 @@ inference  the sampler against tomotopy's LDA and DTM, on the same tokens
 cores      the sampler on one core and on two
 history    the sampler with M from 1 to 7
 documents  the sampler's time and peak memory against the size of the stream
+files      the same for whole `storyweave fit` processes, from files of word lists and of prose
 
 Linux only. The first two parts need CORPORA and the `benchmarks` extra.
 """
@@ -25,6 +26,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from benchmarks.markdown import header, row
 from benchmarks.quality import SCORED, fit
 
 if TYPE_CHECKING:
@@ -34,6 +36,7 @@ PAPER_DOCUMENTS, PAPER_EPOCHS, PAPER_HISTORY = 526_587, 30, 7
 DOCUMENTS_PER_STORYLINE = 132  # as in benchmarks/scale.py
 TOKENS = 250
 ITERATIONS = 200
+FORMS = "lists", "prose"
 
 
 class Timing(NamedTuple):
@@ -87,7 +90,7 @@ def _inference(corpus: Path, dtm_iterations: int) -> None:
         for counts in bags.counts:
             documents.append(counts.indices.repeat(counts.data).astype(str).tolist())
             slices.append(number)
-    print(f"{len(documents):,} documents, {sum(map(len, documents)):,} tokens, {len(epochs)} epochs.\n")
+    print(f"{len(documents):,} documents, {sum(map(len, documents)):,} tokens, {len(epochs)} epochs.")
     header("Method", "Iterations", "Seconds", "Seconds an iteration", "Times storyweave's")
     ours = _time_sampler(epochs, PAPER_HISTORY).seconds
     row("storyweave", "", ours, "", 1.0)
@@ -136,7 +139,7 @@ def _history(size: int, epoch_count: int) -> None:
 
 
 def documents(options: argparse.Namespace) -> None:
-    print(f"{TOKENS} tokens a document, in {PAPER_EPOCHS} epochs. Memory includes the generator's.\n")
+    print(f"{TOKENS} tokens a document, in {PAPER_EPOCHS} epochs. Memory includes the generator's.")
     header("Documents", "Seconds", "Of which compiling", "Peak MB", "Times the first row's seconds")
     timings = []
     for size in options.sizes:
@@ -144,21 +147,52 @@ def documents(options: argparse.Namespace) -> None:
         row(size, *timing[:2], round(timing.megabytes), timing.seconds / timings[0].seconds)
 
 
+def files(options: argparse.Namespace) -> None:
+    header("Input", "Documents", "Seconds", "Peak MB", "Times the first size's seconds", "B-cubed F1")
+    for form in options.forms:
+        seconds = []
+        for size in options.sizes:
+            with tempfile.TemporaryDirectory() as name:
+                folder = Path(name)
+                if not seconds:  # compiles
+                    fit(in_child(_simulate, folder / "warm.parquet", 3000, form), folder / "warm", [])
+                taken, megabytes = fit(
+                    in_child(_simulate, folder / "news.parquet", size, form), folder / "run", []
+                )
+                seconds.append(taken)
+                f1 = in_child(_f1, folder / "run", folder / "news.gold.csv")
+            row(form, size, taken, round(megabytes), taken / seconds[0], f"{f1:.3f}")
+
+
+def _simulate(path: Path, size: int, form: str) -> Path:
+    import storyweave
+
+    return storyweave.simulate(path, prose=form == "prose", **_scenario(size, PAPER_EPOCHS)).documents
+
+
+def _f1(run: Path, gold: Path) -> float:
+    import storyweave
+
+    return storyweave.Run(run).evaluate(gold)["bcubed_f1"]
+
+
+def _scenario(size: int, epochs: int) -> dict[str, int]:
+    storylines = max(size // DOCUMENTS_PER_STORYLINE, 1)
+    return {"documents": size, "epochs": epochs, "tokens": TOKENS, "storylines": storylines}
+
+
 def _describe(options: argparse.Namespace) -> None:
-    print(f"{options.size:,} documents of {TOKENS} tokens, in {options.epochs} epochs.\n", flush=True)
+    print(f"{options.size:,} documents of {TOKENS} tokens, in {options.epochs} epochs.", flush=True)
 
 
 def _stream(size: int, epochs: int) -> Iterable[tuple[int, "Bags"]]:
     from storyweave.spec.synthetic import Scenario, stream
 
-    scenario = Scenario(size, epochs, TOKENS, storylines=max(size // DOCUMENTS_PER_STORYLINE, 1))
-    return ((epoch, bags) for epoch, bags, _ in stream(scenario))
+    return ((epoch, bags) for epoch, bags, _ in stream(Scenario(**_scenario(size, epochs))))
 
 
 def _warm_up() -> None:
-    """Meets the usual shapes of block: those of a small epoch and of a large one."""
-    for size in 40, 1500:
-        _time_sampler(_stream(size, 2), PAPER_HISTORY)
+    _time_sampler(_stream(1500, 2), PAPER_HISTORY)
 
 
 def _time_stream(size: int, epochs: int) -> Timing:
@@ -193,18 +227,8 @@ def in_child(function: Callable[..., Any], *arguments: object) -> Any:
         return pool.submit(function, *arguments).result()
 
 
-def header(*names: str) -> None:
-    row(*names)
-    print("|---" * len(names) + "|", flush=True)
-
-
-def row(*cells: object) -> None:
-    formats = {float: ",.2f", int: ","}
-    print("|", " | ".join(format(cell, formats.get(type(cell), "")) for cell in cells), "|", flush=True)
-
-
 def main() -> None:
-    parts = {part.__name__: part for part in (process, inference, cores, history, documents)}
+    parts = {part.__name__: part for part in (process, inference, cores, history, documents, files)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     add = parser.add_argument
     add("parts", nargs="+", choices=parts, metavar="PART")
@@ -215,14 +239,15 @@ def main() -> None:
     add("--size", type=int, default=25_000, metavar="N", help="cores and history: documents")
     add("--epochs", type=int, default=10, metavar="N", help="cores and history")
     sizes = [round(PAPER_DOCUMENTS / 10), PAPER_DOCUMENTS]
-    add("--sizes", type=int, nargs="+", default=sizes, metavar="N", help="documents")
+    add("--sizes", type=int, nargs="+", default=sizes, metavar="N", help="documents and files")
+    add("--forms", nargs="+", choices=FORMS, default=FORMS, help="files")
     options = parser.parse_args()
     if options.corpora is None and {"process", "inference"} & set(options.parts):
         parser.error("process and inference need --corpora")
     if options.dtm_iterations < 1:
         parser.error("--dtm-iterations must be at least 1")
     for name in options.parts:
-        print(f"\n## {name} (cores available: {len(os.sched_getaffinity(0))})\n", flush=True)
+        print(f"\n## {name} (cores available: {len(os.sched_getaffinity(0))})", flush=True)
         parts[name](options)
 
 

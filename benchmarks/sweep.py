@@ -15,6 +15,7 @@ from functools import partial
 import numba
 import numpy as np
 
+from benchmarks.markdown import header, row
 from storyweave.corpus.bags import Bags
 from storyweave.diagnostics.scores import score
 from storyweave.sampler.d2sem import Memory, open_epoch, step
@@ -101,11 +102,9 @@ def main() -> None:
     parser.add_argument("--documents", type=int, default=8000, help="in an epoch")
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
-    print(
-        f"Cores: {len(os.sched_getaffinity(0))}. Seconds are medians of {arguments.repeats}.\n\n"
-        "| Planted storylines | Live | Documents | Sweep | Dense loop | Times as fast | F1 | Dense F1 |\n"
-        + "|---" * 8
-        + "|"
+    print(f"Cores: {len(os.sched_getaffinity(0))}. Seconds are medians of {arguments.repeats}.")
+    header(
+        "Planted storylines", "Live", "Documents", "Sweep", "Dense loop", "Times as fast", "F1", "Dense F1"
     )
     for storylines in arguments.storylines:
         size = EPOCHS * arguments.documents
@@ -120,11 +119,8 @@ def main() -> None:
             _measure(partial(sweep, memory, epoch, bags, settings), truth.storylines, arguments.repeats)
             for sweep in (blocked_sweep, dense_sweep)
         )
-        print(
-            f"| {storylines:,} | {len(memory.storylines):,} | {len(bags):,} | {ours:.3f} | {dense:.3f} "
-            f"| {dense / ours:.2f} | {our_f1:.3f} | {dense_f1:.3f} |",
-            flush=True,
-        )
+        figures = (f"{figure:.3f}" for figure in (ours, dense, dense / ours, our_f1, dense_f1))
+        row(storylines, len(memory.storylines), len(bags), *figures)
 
 
 def _measure(

@@ -14,7 +14,7 @@ from storyweave.sampler.rows import (
     with_values,
 )
 
-_POSTINGS = 8  # targets that one word can point to, which bounds a query's work
+_POSTINGS = 12  # targets that one word can point to, which bounds a query's work
 
 
 def unit_rows(counts: sparse.csr_array, rarities: np.ndarray) -> sparse.csr_array:
