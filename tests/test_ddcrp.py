@@ -143,11 +143,12 @@ def test_posts_without_tokens_or_times_of_day(offline):
         kept = np.arange(len(bags)) > (len(bags) if epoch in (0, 3) else 1)
         counts = sparse.csr_array(bags.counts.toarray() * kept[:, None])
         epochs.append((epoch, replace(bags, counts=counts, times=np.full(len(bags), float(epoch * DAY)))))
-    _, storylines, links = fitted(epochs, replace(SETTINGS, offline=offline))
+    memory, storylines, links = fitted(epochs, replace(SETTINGS, offline=offline))
     empty = np.concatenate([bags.counts.sum(axis=1) == 0 for _, bags in epochs])
     assert (links[empty] == np.flatnonzero(empty)).all()
     assert (np.bincount(storylines)[storylines[empty]] == 1).all()
     assert len(set(storylines[~empty])) < (~empty).sum() / 2
+    assert memory.trails.masses[np.isin(memory.storylines.numbers, storylines[empty])].sum() < 1e-9
 
 
 def test_assign_finds_the_storyline_of_each_post_alone():

@@ -11,7 +11,7 @@ from storyweave.sampler.ddcrp.memory import Draft, Memory
 from storyweave.sampler.ddcrp.trails import Trails
 from storyweave.sampler.placement import Placement
 from storyweave.sampler.result import EpochResult
-from storyweave.sampler.rows import row_numbers
+from storyweave.sampler.rows import row_lengths, row_numbers
 from storyweave.sampler.settings import Settings
 from storyweave.sampler.settling import settle
 
@@ -53,9 +53,8 @@ def close(memory: Memory, epoch: int, bags: Bags, settings: Settings) -> tuple[M
         positions = np.searchsorted(memory.storylines.numbers, heirs[known])
         heirs[known], heirs[draft.labels] = settled.grown.numbers[settled.heirs[positions]], numbers
         rest = replace(memory.draft[len(bags) :], numbers=heirs)
-    trails = memory.trails.joined(
-        Trails.of_posts(first, np.asarray(bags.times, float)), np.append(settled.heirs, settled.owners)
-    )
+    own = Trails.of_posts(first, np.asarray(bags.times, float), row_lengths(bags.counts) > 0)
+    trails = memory.trails.joined(own, np.append(settled.heirs, settled.owners))
     active = np.unique(numbers)
     return replace(
         memory, storylines=settled.grown, trails=trails, draft=rest, births=settled.births

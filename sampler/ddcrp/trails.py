@@ -7,6 +7,8 @@ import numpy as np
 from storyweave.sampler.ddcrp.evidence import TIME_SCALES, interpolation
 from storyweave.sampler.rows import summing_matrix
 
+_WORDLESS_MASS = 1e-30  # no post can follow such a one, but masses must have a logarithm
+
 
 @dataclass(frozen=True)
 class Trails:
@@ -17,8 +19,10 @@ class Trails:
     masses: np.ndarray  # [storylines, TIME_SCALES] Σ exp(-gap / a) over its posts, at that time
 
     @classmethod
-    def of_posts(cls, first: int, times: np.ndarray) -> "Trails":
-        return cls(first + np.arange(len(times)), times, np.ones((len(times), len(TIME_SCALES)), np.float32))
+    def of_posts(cls, first: int, times: np.ndarray, worded: np.ndarray | bool = True) -> "Trails":
+        masses = np.ones((len(times), len(TIME_SCALES)), np.float32)
+        masses[np.logical_not(worded)] = _WORDLESS_MASS
+        return cls(first + np.arange(len(times)), times, masses)
 
     def __getitem__(self, rows: np.ndarray) -> "Trails":
         return Trails(self.posts[rows], self.times[rows], self.masses[rows])
