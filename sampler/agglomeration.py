@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 from scipy import sparse
 
-from storyweave.sampler.rows import row_numbers
+from storyweave.sampler.rows import row_numbers, take_rows
 from storyweave.sampler.similarity import nearest
 from storyweave.sampler.tables import Clusters
 
@@ -19,7 +19,7 @@ Scores = Callable[[Rows, np.ndarray, np.ndarray], np.ndarray]  # of pairs: the s
 def near_pairs(vectors: sparse.csr_array, asking: np.ndarray, among: int | None = None) -> np.ndarray:
     """[2, pairs] the rows `asking`, each with its nearest, of all rows or of the first `among`."""
     targets = vectors if among is None else vectors[:among]
-    found = nearest(vectors[asking], targets, _PARTNERS + 1, _CLOSE_TO_ITSELF)
+    found = nearest(take_rows(vectors, asking), targets, _PARTNERS + 1, _CLOSE_TO_ITSELF)
     pairs = np.stack([asking[row_numbers(found)], found.indices])
     return pairs[:, pairs[0] != pairs[1]]
 

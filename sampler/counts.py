@@ -50,7 +50,8 @@ def prior_counts(block: Block, variant: Variant) -> Counts:
         )
         return add_at(table, cells(block, words, slots), values, variant)
 
-    empty = jnp.zeros((len(block.table), LANES))
+    # Flat, or XLA would clear it one number at a time.
+    empty = lax.optimization_barrier(jnp.zeros(len(block.table) * LANES)).reshape(-1, LANES)
     return Counts(
         lax.fori_loop(0, variant.trips(-(-block.entries // length)), add_entries, empty),
         jnp.zeros_like(block.base),

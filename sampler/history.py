@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from storyweave.corpus.bags import CHANNELS
-from storyweave.sampler.rows import channel_sums, scale_channels, summing_matrix
+from storyweave.sampler.rows import channel_sums, scale_channels, stacked, summing_matrix, take_rows
 from storyweave.sampler.tables import Events, Storylines
 
 BASE, SIGNATURE = 0, -1
@@ -46,7 +46,10 @@ def recall(
     events = events[np.flatnonzero(np.isin(events.storylines, storylines.numbers))]
     owners, sources = np.searchsorted(storylines.numbers, events.storylines), epoch - events.epochs
     dormant = np.flatnonzero((np.bincount(owners, minlength=shape[0]) == 0) & (storylines.documents > 0))
-    signatures, signature_evidence = storylines.words[dormant], storylines.lengths[dormant] + newborn
+    signatures, signature_evidence = (
+        take_rows(storylines.words, dormant),
+        storylines.lengths[dormant] + newborn,
+    )
 
     owners = np.concatenate([owners, dormant])
     sources = np.concatenate([sources, np.full(len(dormant), shape[2] - 1)])
@@ -59,5 +62,5 @@ def recall(
     np.add.at(base_shares, places, scales * np.concatenate([events.base_shares, signature_shares]))
     base_shares[..., BASE] = 1.0
     scales[len(events) :] /= signature_evidence
-    words = sparse.vstack([events.words, signatures], format="csr")
+    words = stacked(events.words, signatures)
     return History(words, owners, sources, scales, base_shares, evidence, word_channels)

@@ -9,7 +9,15 @@ from scipy import sparse
 from storyweave.corpus.bags import KEYWORDS
 from storyweave.sampler.agglomeration import agglomerate, best_larger_partners, near_pairs, recorded_merges
 from storyweave.sampler.batch import Batch
-from storyweave.sampler.rows import keep_largest, keep_values, row_numbers, row_sums, with_values
+from storyweave.sampler.rows import (
+    from_rows,
+    keep_largest,
+    keep_values,
+    row_numbers,
+    row_sums,
+    take_rows,
+    with_values,
+)
 from storyweave.sampler.similarity import unit_rows
 from storyweave.sampler.tables import Clusters
 
@@ -103,14 +111,14 @@ def _pairs(table: Incidents, old: int, among: int | None = None) -> np.ndarray:
     rows = row_numbers(words)
     used, columns = np.unique(table.stories[rows] * words.shape[1] + words.indices, return_inverse=True)
     means = words.data / table.documents.astype(np.float32)[rows]
-    vectors = sparse.csr_array((means, columns, words.indptr), (len(table), len(used)))
+    vectors = from_rows(means, columns, words.indptr, len(used))
     return near_pairs(vectors, np.arange(old, len(table)), among)
 
 
 def _scores(table: Incidents, smaller: np.ndarray, larger: np.ndarray) -> np.ndarray:
     sizes, hours = table.documents, table.hours / table.documents
     own = RULE.sizes * np.log(np.minimum(sizes, _LARGEST)) + RULE.short * table.shortness / sizes
-    both = table.words[smaller].multiply(table.words[larger])
+    both = take_rows(table.words, smaller).multiply(take_rows(table.words, larger))
     return (
         row_sums(both, both.data) / (sizes[smaller] * sizes[larger])
         + RULE.constant

@@ -13,7 +13,7 @@ import numpy as np
 from storyweave.corpus.bags import LOCATIONS
 from storyweave.sampler.agglomeration import agglomerate, near_pairs
 from storyweave.sampler.batch import Batch
-from storyweave.sampler.rows import row_sums
+from storyweave.sampler.rows import row_sums, take_rows
 from storyweave.sampler.similarity import unit_rows
 from storyweave.sampler.tables import Storylines
 
@@ -67,7 +67,7 @@ def merge_scores(
     rule = rule or RULE
     totals, sizes, last = batch.totals, storylines.documents, storylines.last_epochs
     counts = storylines.words
-    both = counts[smaller].multiply(counts[larger])
+    both = take_rows(counts, smaller).multiply(take_rows(counts, larger))
     weighted = counts.data * batch.rarities.take(counts.indices)
 
     def cosine(products: np.ndarray, squares: np.ndarray) -> np.ndarray:

@@ -11,7 +11,14 @@ from storyweave.sampler.block import Block, State
 from storyweave.sampler.channels import CentroidChannel, Centroids
 from storyweave.sampler.counts import LANES
 from storyweave.sampler.priors import CentroidPrior, Priors
-from storyweave.sampler.rows import channel_sums, numbered_columns, ranges, row_numbers, with_values
+from storyweave.sampler.rows import (
+    channel_sums,
+    numbered_columns,
+    ranges,
+    row_numbers,
+    take_rows,
+    with_values,
+)
 
 
 class Shape(NamedTuple):
@@ -68,9 +75,9 @@ def pack(
     births: int,
 ) -> Packed:
     """The block of these rows of `counts` and of `priors`, with at least `births` free slots."""
-    counts = counts[documents]
+    counts = take_rows(counts, documents)
     vocabulary, local = numbered_columns(counts)  # 0 is the padding word
-    inherited = priors.words[storylines]
+    inherited = take_rows(priors.words, storylines)
     prior_words = local.take(inherited.indices)
     shared = np.flatnonzero(prior_words)
 

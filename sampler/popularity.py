@@ -15,7 +15,7 @@ from storyweave.sampler.tables import Events, Storylines
 WAKING, BIRTH = -2, -1  # the two weights that follow the M lags
 LAGS = slice(WAKING)
 _WINDOW_EPOCHS, _WINDOW_ROWS = 256, 4096
-_STEPS = 8
+_STEPS, _TOLERANCE = 8, 0.003
 _LAGS_SHAPE, _OWN_SHAPE, _OWN_DISCOUNT = 2.0, 8.0, 0.9
 
 
@@ -107,6 +107,7 @@ class Popularity:
         weights, shapes = self.weights, np.ones_like(self.start)
         shapes[LAGS] = _LAGS_SHAPE * self.start[LAGS] / self.start[LAGS].sum()
         for _ in range(_STEPS):
+            before = weights
             # einsum, as BLAS may round differently with the number of cores.
             gains = _gain(self.row_documents, np.einsum("rf,f", self.row_features, weights))
             tables = weights * np.einsum("r,rf", gains, self.row_features)
@@ -121,6 +122,8 @@ class Popularity:
                 weights[LAGS] = factor * self.start[LAGS]
             if fixed_births:
                 weights[BIRTH] = self.start[BIRTH]
+            if np.abs(weights / before - 1).max() < _TOLERANCE:
+                break
         return weights
 
 

@@ -10,6 +10,7 @@ from storyweave.corpus.bags import CHANNELS
 from storyweave.sampler.cores import in_parallel, parts
 
 _VALUES_AT_ONCE = 2**16
+_EMPTY = sparse.csr_array((0, 0))
 
 
 def row_lengths(matrix: sparse.csr_array) -> np.ndarray:
@@ -38,17 +39,41 @@ def row_sums(matrix: sparse.csr_array, values: np.ndarray) -> np.ndarray:
     return sums
 
 
+def from_rows(data: np.ndarray, indices: np.ndarray, offsets: np.ndarray, width: int) -> sparse.csr_array:
+    """Without the checks of SciPy's constructor, which take most of a small epoch's time."""
+    matrix = copy(_EMPTY)
+    matrix.resize((len(offsets) - 1, width))
+    matrix.data = data
+    matrix.indices, matrix.indptr = (each.astype(np.int32, copy=False) for each in (indices, offsets))
+    return matrix
+
+
 def with_values(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
     """A matrix that shares the structure of `matrix`, so neither may be changed in place."""
-    changed = copy(matrix)  # a tenth of the constructor's time, which rules in small epochs
+    changed = copy(matrix)
     changed.data = values
     return changed
 
 
 def with_width(matrix: sparse.csr_array, words: int) -> sparse.csr_array:
-    if matrix.shape[1] == words:
-        return matrix
-    return sparse.csr_array((matrix.data, matrix.indices, matrix.indptr), shape=(matrix.shape[0], words))
+    return from_rows(matrix.data, matrix.indices, matrix.indptr, words)
+
+
+def take_rows(matrix: sparse.csr_array, rows: np.ndarray) -> sparse.csr_array:
+    offsets = np.zeros(len(rows) + 1, np.int32)
+    lengths = row_lengths(matrix)[rows]
+    lengths.cumsum(out=offsets[1:])
+    places = ranges(matrix.indptr[rows], lengths)
+    return from_rows(matrix.data[places], matrix.indices[places], offsets, matrix.shape[1])
+
+
+def stacked(first: sparse.csr_array, second: sparse.csr_array) -> sparse.csr_array:
+    return from_rows(
+        np.concatenate([first.data, second.data]),
+        np.concatenate([first.indices, second.indices]),
+        np.concatenate([first.indptr[:-1], second.indptr + first.indptr[-1]]),
+        first.shape[1],
+    )
 
 
 def scale_rows(matrix: sparse.csr_array, factors: np.ndarray) -> sparse.csr_array:
@@ -98,7 +123,7 @@ def summing_matrix(groups: np.ndarray, count: int, weights: np.ndarray | None = 
     order = np.argsort(groups, kind="stable").astype(np.int32)
     offsets = np.searchsorted(groups[order], np.arange(count + 1)).astype(np.int32)
     values = np.ones(len(groups), np.float32) if weights is None else weights[order].astype(np.float32)
-    return sparse.csr_array((values, order, offsets), shape=(count, len(groups)))
+    return from_rows(values, order, offsets, len(groups))
 
 
 def summed(matrix: sparse.csr_array, groups: np.ndarray, count: int) -> sparse.csr_array:

@@ -5,6 +5,7 @@ from scipy import sparse
 
 from storyweave.sampler.rows import (
     by_parts,
+    from_rows,
     keep_largest,
     keep_values,
     numbered_columns,
@@ -37,8 +38,7 @@ def nearest(
     targets = keep_values(targets, (numbers > 0).take(targets.indices))
     by_word = targets.data, numbers.take(targets.indices), targets.indptr
     index = keep_largest(sparse.csc_array(by_word, (len(words) + 1, targets.shape[0])).tocsr(), _POSTINGS)
-    by_query = queries.data, numbers.take(queries.indices), queries.indptr
-    queries = sparse.csr_array(by_query, (queries.shape[0], len(words) + 1))
+    queries = from_rows(queries.data, numbers.take(queries.indices), queries.indptr, len(words) + 1)
 
     def closest(some: sparse.csr_array) -> sparse.csr_array:
         products = some @ index

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from storyweave.corpus.bags import CHANNELS, Bags
-from storyweave.sampler.rows import summing_matrix, with_width
+from storyweave.sampler.rows import stacked, summing_matrix, take_rows, with_width
 
 NEVER = -(2**60)  # the last epoch of a storyline that has had no documents
 # Word statistics count imagined documents, which share no word with any other.
@@ -26,11 +26,13 @@ class Table:
         return int(self.words.shape[0])
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
+        return type(self)(
+            take_rows(self.words, rows), *(getattr(self, c.name)[rows] for c in fields(self)[1:])
+        )
 
     def __add__(self, more: Self) -> Self:
         columns = [np.concatenate([getattr(self, c.name), getattr(more, c.name)]) for c in fields(self)[1:]]
-        return type(self)(sparse.vstack([self.words, more.words], format="csr"), *columns)
+        return type(self)(stacked(self.words, more.words), *columns)
 
     def widened(self, words: int) -> Self:
         return replace(self, words=with_width(self.words, words))
