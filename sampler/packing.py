@@ -38,7 +38,7 @@ class Family(NamedTuple):
     full: Shape  # what blocks are cut to fit; a side that still does not fit grows fourfold
 
 
-_POSTS = Family(Shape(16, 64, 256, 1024, 64, 4096, 2048), Shape(16, 512, 2048, 4096, 512, 32768, 32768))
+_POSTS = Family(Shape(16, 64, 256, 1024, 64, 4096, 2048), Shape(16, 512, 2048, 4096, 704, 32768, 65536))
 _ARTICLES = Family(Shape(64, 64, 192, 4096, 32, 32768, 4096), Shape(64, 256, 1152, 24576, 512, 131072, 65536))
 _LONGEST_MEAN_POST = 48
 

@@ -94,7 +94,8 @@ class Posterior:
     def _advance(self, rng: np.random.Generator, draw: Draw, priors: Priors, schedule: Schedule) -> Draw:
         """If the kernel runs out of slots, its result is dropped and it runs again with more."""
         documents, inherited = np.arange(len(draw.slots)), np.arange(len(self.means))
-        packed = pack(self.counts, documents, priors, inherited, self.family, draw.births)
+        births = max(draw.births, draw.slots.max() + 1 - len(inherited))
+        packed = pack(self.counts, documents, priors, inherited, self.family, births)
         start = packed.unplaced()
         start.slots[documents] = draw.slots
         start.topical.ravel()[packed.last_tokens] = draw.topical.data
