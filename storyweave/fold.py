@@ -60,13 +60,25 @@ class Step(NamedTuple):
 
 def fold(db: sqlite3.Connection, config: Config, state: State) -> Iterator[Step]:
     """Infer the epochs of `config.stream` after `state`. Nothing is written."""
-    memory, known, settings = state.memory, state.levels, config.settings
-    for own, ahead in _windows(prepared_epochs(db, config, state), config.lag):
-        later = [[(each.epoch, each.bags) for each in ahead]] if config.lag else []
-        after, result = config.model.step(memory, own.epoch, own.bags, settings, *later)
+    known, settings = state.levels, config.settings
+    for own, ahead, before, after, result in _inferred(db, config, state):
         known, placed = levels.step(known, after, own.epoch, own.bags, result, settings)
-        yield Step(*own, config, ahead, memory, after, result, known, placed)
-        memory = after
+        yield Step(*own, config, ahead, before, after, result, known, placed)
+
+
+def _inferred(
+    db: sqlite3.Connection, config: Config, state: State
+) -> Iterator[tuple[Prepared, list[Prepared], Any, Any, EpochResult]]:
+    """The model's steps, each with its memory before and after. Meanwhile another core takes the next."""
+    memory, finished = state.memory, []
+    with ThreadPoolExecutor(1) as pool:
+        for own, ahead in _windows(prepared_epochs(db, config, state), config.lag):
+            later = [[(each.epoch, each.bags) for each in ahead]] if config.lag else []
+            job = pool.submit(config.model.step, memory, own.epoch, own.bags, config.settings, *later)
+            yield from finished
+            after, result = job.result()
+            memory, finished = after, [(own, ahead, memory, after, result)]
+        yield from finished
 
 
 def guess(documents: pl.DataFrame, config: Config, state: State) -> pl.DataFrame:
