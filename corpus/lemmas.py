@@ -2,16 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import polars as pl
-from simplemma.strategies import TrieDictionaryFactory
 
 from storyweave.corpus.languages import LANGUAGES, function_words
 
-# Unpacking a dictionary takes up to seconds, so it is done once and kept in the user's cache folder.
-_DICTIONARIES = TrieDictionaryFactory(cache_max_size=len(LANGUAGES))
 # Tagalog has a dictionary, but is written mixed with English.
 WITH_DICTIONARY = frozenset(LANGUAGES) - {"ko", "th", "tl", "vi", "zh"}
 
@@ -51,7 +48,7 @@ def look_up(forms: pl.Series, language: str) -> pl.DataFrame:
         entries = pl.Series(list(map(_english, forms.str.to_lowercase().to_list())), dtype=pl.String)
         common = (entries == entries.str.to_lowercase()).fill_null(False)
         return pl.DataFrame({"entry": entries, "common": common}).with_columns(stem=pl.lit(None, pl.String))
-    dictionary, rows = _DICTIONARIES.get_dictionary(language), []
+    dictionary, rows = _dictionary(language), []
     for form in forms.to_list():
         entry, stem = _find(form, language, dictionary), None
         # "Лаврова" is also an adjective, but with its capital it is the name "Лавров".
@@ -66,7 +63,7 @@ def look_up(forms: pl.Series, language: str) -> pl.DataFrame:
 
 def split_german_compounds(nouns: pl.Series) -> pl.Series:
     """For each noun, the lemmas of the two words that it is made of, or none."""
-    dictionary = _DICTIONARIES.get_dictionary("de")
+    dictionary = _dictionary("de")
     return pl.Series([_german_parts(noun, dictionary) for noun in nouns.to_list()], dtype=pl.List(pl.String))
 
 
@@ -74,9 +71,17 @@ def strip_korean_endings(forms: pl.Series) -> pl.Series:
     return pl.Series([_KOREAN_ENDINGS.sub("", form) for form in forms.to_list()], dtype=pl.String)
 
 
+@cache
+def _dictionary(language: str) -> Mapping[str, str]:
+    """Unpacking one takes up to seconds, so it is done once and kept in the user's cache folder."""
+    from simplemma.strategies import TrieDictionaryFactory  # slow, and word lists do without
+
+    return TrieDictionaryFactory().get_dictionary(language)
+
+
 @lru_cache(2**17)  # most of a chunk's words were in the last one
 def _english(word: str) -> str | None:
-    return _DICTIONARIES.get_dictionary("en").get(word)
+    return _dictionary("en").get(word)
 
 
 def _find(form: str, language: str, dictionary: Mapping[str, str]) -> Entry:
