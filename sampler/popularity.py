@@ -15,7 +15,7 @@ from storyweave.sampler.tables import Events, Storylines
 WAKING, BIRTH = -2, -1  # the two weights that follow the M lags
 LAGS = slice(WAKING)
 _WINDOW_EPOCHS, _WINDOW_ROWS = 256, 4096
-_STEPS, _TOLERANCE = 8, 0.003
+_STEPS, _TOLERANCE = 8, 0.001
 _LAGS_SHAPE, _OWN_SHAPE, _OWN_DISCOUNT = 2.0, 8.0, 0.9
 
 

@@ -38,6 +38,15 @@ def run(tmp_path):
     return storyweave.fit(OLD, tmp_path / "run")
 
 
+def kill_after(epochs):
+    """A prelude that kills the process once so many epochs are recorded, each with a checkpoint."""
+    return f"""{KILL}
+from storyweave import ledger
+ledger.CHECKPOINT_SECONDS = 0
+records = iter([ledger._record] * {epochs} + [kill])
+ledger._record = lambda *given: next(records)(*given)"""
+
+
 @contextmanager
 def file_size_limit(size):
     """Writes beyond it fail, as on a full disk."""
@@ -82,14 +91,8 @@ def test_a_kill_after_the_commit_leaves_the_new_run(run, tmp_path, whole):
 
 
 def test_a_killed_fit_keeps_the_old_run_and_resumes(run, tmp_path, old, whole, monkeypatch):
-    prelude = f"""{KILL}
-from storyweave import ledger
-from storyweave.sampler import d2sem
-ledger.CHECKPOINT_SECONDS = 0
-steps = iter([d2sem.step, d2sem.step, kill])
-d2sem.step = lambda *given: next(steps)(*given)"""
     files = [tmp_path / "old.jsonl", tmp_path / "new.jsonl"]
-    killed = command("fit", *files, "--out", run.folder, "--overwrite", prelude=prelude)
+    killed = command("fit", *files, "--out", run.folder, "--overwrite", prelude=kill_after(2))
     assert killed.returncode == -signal.SIGKILL
     assert_same_tables(run, old)
 
@@ -106,14 +109,8 @@ def test_a_killed_fit_of_posts_resumes_in_its_second_group(tmp_path, monkeypatch
     posts.write_ndjson(tmp_path / "posts.jsonl")
     whole = storyweave.fit(posts, **choices)
     steps = len(list(whole.replay()))
-    prelude = f"""{KILL}
-from storyweave import ledger
-from storyweave.sampler import ddcrp
-ledger.CHECKPOINT_SECONDS = 0
-steps = iter([ddcrp.step] * {steps - 2} + [kill])
-ddcrp.step = lambda *given: next(steps)(*given)"""
     arguments = [tmp_path / "posts.jsonl", "--out", tmp_path / "run", "--model=ddcrp", "--group-by=feed"]
-    assert command("fit", *arguments, prelude=prelude).returncode == -signal.SIGKILL
+    assert command("fit", *arguments, prelude=kill_after(steps - 2)).returncode == -signal.SIGKILL
     epochs, step = [], ddcrp.step
     monkeypatch.setattr(ddcrp, "step", lambda *given: epochs.append(given[1]) or step(*given))
     assert_same_tables(storyweave.fit(tmp_path / "posts.jsonl", tmp_path / "run", **choices), whole)

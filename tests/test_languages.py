@@ -93,6 +93,6 @@ def test_english_loads_nothing_for_other_languages() -> None:
         "from text_samples import tokens_of; from storyweave.corpus import lemmas;"
         "tokens_of(*['It is in the news'] * 20, 'Es para los vecinos');"
         "assert not {'icu4py', 'rjieba'} & set(sys.modules);"
-        "assert lemmas._DICTIONARIES._get_dictionary.cache_info().currsize == 1"
+        "assert lemmas._dictionary.cache_info().currsize == 1"
     )
     subprocess.run([sys.executable, "-c", f"import sys; sys.path[:] = {sys.path}; {program}"], check=True)
