@@ -10,7 +10,7 @@ from storyweave.corpus.bags import CHANNELS
 from storyweave.sampler.cores import in_parallel, parts
 
 _VALUES_AT_ONCE = 2**16
-_EMPTY = sparse.csr_array((0, 0))
+_EMPTY = sparse.csr_array((2**14, 0))  # SciPy drops rows far faster than it adds them
 
 
 def row_lengths(matrix: sparse.csr_array) -> np.ndarray:
