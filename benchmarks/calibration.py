@@ -1,6 +1,6 @@
 """The chain that `diagnose` runs against the NumPyro model: calibration, Geweke's test, and NUTS.
 
-    python benchmarks/calibration.py [ranks] [geweke] [nuts]
+    python -m benchmarks.calibration [ranks] [geweke] [nuts]
 
 It exits with 1 if a check fails, or if the wrong kernel passes one. docs/diagnostics.md has the method.
 """

@@ -1,6 +1,6 @@
 """How many documents are copies, and how often a copy's gold story differs from its original's.
 
-python benchmarks/copies.py FILE...
+python -m benchmarks.copies FILE...
 """
 
 import sys
@@ -8,13 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.markdown import header, row
 from storyweave.corpus.copies import copy_keys, find_originals, share_a_key
 from storyweave.corpus.epochs import Epochs
 from storyweave.corpus.read import read_documents
 from storyweave.sampler.settings import Settings
 
 if __name__ == "__main__":
-    print("| Corpus | Documents | Copies | Both labelled | Labels differ |\n|---|---|---|---|---|")
+    header("Corpus", "Documents", "Copies", "Both labelled", "Labels differ")
     for path in map(Path, sys.argv[1:]):
         frame = read_documents(path).frame
         frame = frame.with_columns(copy_keys(frame), Epochs().number(frame), time="date", is_new=True)
@@ -23,5 +24,4 @@ if __name__ == "__main__":
         differ = suspects["story"].filter(originals >= 0) != suspects["story"].gather(
             originals[originals >= 0]
         )
-        counts = (len(frame), len(differ), differ.count(), differ.sum())
-        print(f"| {path.name.split('.')[0]} |", *(f"{count:,} |" for count in counts))
+        row(path.name.split(".")[0], len(frame), len(differ), differ.count(), differ.sum())

@@ -1,6 +1,6 @@
 """Time updates of a young and an old run, on a stream with steady births and a growing vocabulary.
 
-python benchmarks/daily_job.py [--days 1000] [--model d2sem]
+python -m benchmarks.daily_job [--days 1000] [--model d2sem]
 """
 
 import argparse

@@ -1,7 +1,7 @@
 """The default name finder against dslim/bert-base-NER, and the speed of text preparation.
 
-    python benchmarks/names.py CORPORA [--half 0|1] [--cache FOLDER] [--errors]
-    python benchmarks/names.py CORPORA --speed
+    python -m benchmarks.names CORPORA [--half 0|1] [--cache FOLDER] [--errors]
+    python -m benchmarks.names CORPORA --speed
 
 The first run needs the `transformers` extra and tags a sample for some minutes; later runs read the cache.
 docs/text.md defines the scores.

@@ -1,6 +1,6 @@
 """How often the 90% intervals of `diagnose` hold the named profiles, through simulate, fit and diagnose.
 
-python benchmarks/profile_coverage.py
+python -m benchmarks.profile_coverage
 """
 
 import tempfile

@@ -1,6 +1,6 @@
 """What candidate search and blocks cost in B-cubed F1, against one block with every storyline a candidate.
 
-python benchmarks/pruning.py CORPORA [--seeds 3]
+python -m benchmarks.pruning CORPORA [--seeds 3]
 """
 
 import argparse
@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 import storyweave
+from benchmarks.markdown import header, row, spread
 
 DOCUMENTS = 2000
 # From the middle of each corpus. The first two have epochs of several blocks; wiki-2021 has many storylines.
@@ -21,7 +22,7 @@ def main() -> None:
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
-    print("| Corpus | Largest epoch | Exact | Default | Cost |\n|---|---|---|---|---|")
+    header("Corpus", "Largest epoch", "Exact", "Default", "Cost")
     for name in CORPORA:
         corpus = pl.read_ndjson(arguments.corpora / f"{name}.jsonl.gz", infer_schema_length=None)
         sample = corpus.slice((len(corpus) - DOCUMENTS) // 2, DOCUMENTS)
@@ -35,8 +36,7 @@ def main() -> None:
             for exact in (True, False)
         )
         largest = sample["date"].str.slice(0, 10).unique_counts().max()
-        scores = " | ".join(f"{f1.mean():.3f} ± {f1.std():.3f}" for f1 in (exact, default))
-        print(f"| {name} | {largest:,} | {scores} | {exact.mean() - default.mean():+.3f} |", flush=True)
+        row(name, largest, spread(exact), spread(default), f"{exact.mean() - default.mean():+.3f}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """B-cubed F1 of the default `storyweave fit` on the scored corpora, and its cost on all dated ones.
 
-python benchmarks/quality.py CORPORA [--seeds 3] [--only NAME...] [-- OPTIONS FOR FIT]
+python -m benchmarks.quality CORPORA [--seeds 3] [--only NAME...] [-- OPTIONS FOR FIT]
 """
 
 import argparse
@@ -13,6 +13,8 @@ import time
 from pathlib import Path
 
 import numpy as np
+
+from benchmarks.markdown import header, row, spread
 
 SCORED = ("wiki-2021", "tweets-2013", "crises", "headlines-2014", "timelines", "articles-2025")
 UNSCORED = ("newswire-1987", "politics-2019", "tweet-clusters")
@@ -49,11 +51,7 @@ def main() -> None:
         }
         from storyweave import Run
 
-        print(
-            "| Corpus | Documents | Storylines | Precision | Recall | F1 | Seconds | Peak MB |\n"
-            + "|---" * 8
-            + "|"
-        )
+        header("Corpus", "Documents", "Storylines", "Precision", "Recall", "F1", "Seconds", "Peak MB")
         all_f1 = []
         for name, path in corpora.items():
             runs = [Run(Path(folder, f"{name}-{seed}")) for seed in seeds[name]]
@@ -61,23 +59,19 @@ def main() -> None:
                 rows = sum(1 for _ in lines)
             if any(len(run.assignments) != rows for run in runs):
                 raise SystemExit(f"{name}: not one output row for each input row")
-            scores = " | | "
+            scores = "", "", ""
             if name in SCORED:
                 results = [run.evaluate(path) for run in runs]
                 precision, recall, f1 = (
                     np.array([r[f"bcubed_{x}"] for r in results]) for x in ("precision", "recall", "f1")
                 )
-                scores = f"{precision.mean():.3f} | {recall.mean():.3f} | {f1.mean():.3f} ± {f1.std():.3f}"
+                scores = f"{precision.mean():.3f}", f"{recall.mean():.3f}", spread(f1)
                 all_f1.append(f1)
             seconds, megabytes = np.transpose(costs[name])
             storylines = np.mean([len(run.storylines) for run in runs])
-            print(
-                f"| {name} | {rows:,} | {storylines:,.0f} | {scores} "
-                f"| {np.median(seconds):.1f} | {megabytes.max():,.0f} |"
-            )
+            row(name, rows, round(storylines), *scores, f"{np.median(seconds):.1f}", round(megabytes.max()))
         if all_f1:
-            means = np.mean(all_f1, axis=0)
-            print(f"| Mean of {len(all_f1)} | | | | | {means.mean():.3f} ± {means.std():.3f} | | |")
+            row(f"Mean of {len(all_f1)}", "", "", "", "", spread(np.mean(all_f1, axis=0)), "", "")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Recovery of planted weights, with assignments hidden and default settings. Exits with 1 on a miss.
 
-python benchmarks/recovery.py [--seeds 3] [--checks content popularity sparse switch mixed]
+python -m benchmarks.recovery [--seeds 3] [--checks content popularity sparse switch mixed]
 """
 
 import argparse

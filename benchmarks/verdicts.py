@@ -1,6 +1,6 @@
 """What `diagnose` says of default fits of the synthetic stream and of the scored corpora.
 
-python benchmarks/verdicts.py CORPORA [--draws 200] [--only NAME...] [--out FOLDER]
+python -m benchmarks.verdicts CORPORA [--draws 200] [--only NAME...] [--out FOLDER]
 """
 
 import argparse
@@ -8,25 +8,32 @@ import tempfile
 from pathlib import Path
 
 import polars as pl
-from quality import SCORED
 
 import storyweave
+from benchmarks.markdown import print_table
+from benchmarks.quality import SCORED
 from storyweave.diagnostics.diagnosis import BlockDiagnosis
 
-HEADER = (
-    "Corpus | Documents, blocks | Verdict | Largest R-hat: scalars | Pairs that fail | Weights that fail | "
-    "Storylines: fit, long chains | Sweeps needed"
-)
+HEADER = [
+    "Corpus",
+    "Documents, blocks",
+    "Verdict",
+    "Largest R-hat: scalars",
+    "Pairs that fail",
+    "Weights that fail",
+    "Storylines: fit, long chains",
+    "Sweeps needed",
+]
 
 
-def row(name: str, block: BlockDiagnosis) -> str:
+def row(name: str, block: BlockDiagnosis) -> list[str]:
     def failing(variable: str) -> str:
         passed = block.checks.filter(variable=variable)["passed"]
         return f"{(~passed).sum()} of {len(passed)}"
 
     scalars = block.checks.filter(pl.col("variable").is_in(block.reach["variable"].to_list()))
     needed = block.reach["sweeps_needed"]
-    cells = [
+    return [
         name,
         f"{len(block.documents)}, 1 of {block.blocks}",
         "passed" if block.passed else "failed",
@@ -38,7 +45,6 @@ def row(name: str, block: BlockDiagnosis) -> str:
         ),
         f"over {block.samples.short['log_joint'].shape[1]}" if needed.has_nulls() else str(needed.max()),
     ]
-    return f"| {' | '.join(cells)} |"
 
 
 def main() -> None:
@@ -57,7 +63,7 @@ def main() -> None:
             (block,) = storyweave.fit(path).diagnose(draws=arguments.draws, out=out).blocks
             print(f"{name}: {block.verdict}\n", flush=True)
             rows.append(row(name, block))
-    print(f"| {HEADER} |", "|---" * (HEADER.count("|") + 1) + "|", *rows, sep="\n")
+    print_table(HEADER, rows)
 
 
 if __name__ == "__main__":
