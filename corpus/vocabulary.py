@@ -22,9 +22,12 @@ def count_words(
         tokens[channel][tokens[channel]["label"].arg_unique()].with_columns(channel=pl.lit(channel))
         for channel in CHANNELS
     )
-    new = firsts.join(words, on=["channel", "label"], how="anti", maintain_order="left")
-    words = pl.concat([words, new.sort("document", maintain_order=True).select(words.columns)], rechunk=True)
-    used = words.with_row_index("id").join(firsts, on=["channel", "label"], how="semi")
+    # A join would hash the whole vocabulary, which dwarfs one day's words.
+    met = words.with_row_index("id").filter(pl.col("label").is_in(firsts["label"].implode()))
+    new = firsts.join(met, on=["channel", "label"], how="anti", maintain_order="left")
+    new = new.sort("document", maintain_order=True).select(words.columns)
+    used = pl.concat([met, new.with_row_index("id", offset=len(words))])
+    words = pl.concat([words, new], rechunk=True)
 
     # The weights travel as imaginary parts, so that one sort serves both.
     counts = sparse.csr_array((documents, len(words)), dtype=np.complex64)

@@ -14,8 +14,13 @@ Result = TypeVar("Result")
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     if len(items) == 1:
         return [work(items[0])]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(_cores()) as pool:
         return list(pool.map(work, items))
+
+
+def _cores() -> int | None:
+    """A container or a batch job may have few of its machine's, and each thread holds a block in memory."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 
 
 def parts(offsets: np.ndarray, size: int) -> list[slice]:
