@@ -40,6 +40,9 @@ class Prepared(NamedTuple):
     is_kept: bool  # whether an update may start from the state after it
 
 
+_Inferred = tuple[Prepared, list[Prepared], Any, Any, EpochResult]
+
+
 class Step(NamedTuple):
     """One epoch: the model's `step(before, epoch, bags, config.settings)` gave `after` and `result`."""
 
@@ -66,11 +69,10 @@ def fold(db: sqlite3.Connection, config: Config, state: State) -> Iterator[Step]
         yield Step(*own, config, ahead, before, after, result, known, placed)
 
 
-def _inferred(
-    db: sqlite3.Connection, config: Config, state: State
-) -> Iterator[tuple[Prepared, list[Prepared], Any, Any, EpochResult]]:
+def _inferred(db: sqlite3.Connection, config: Config, state: State) -> Iterator[_Inferred]:
     """The model's steps, each with its memory before and after. Meanwhile another core takes the next."""
-    memory, finished = state.memory, []
+    memory = state.memory
+    finished: list[_Inferred] = []
     with ThreadPoolExecutor(1) as pool:
         for own, ahead in _windows(prepared_epochs(db, config, state), config.lag):
             later = [[(each.epoch, each.bags) for each in ahead]] if config.lag else []
