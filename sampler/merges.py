@@ -40,16 +40,13 @@ _DOMINANT, _CHANCE_WORDS, _SIDE_STORY_TOKENS, _AFTERMATH = 0.15, 0.15, 4000.0, 1
 Allowed = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-def find_merges(
-    storylines: Storylines, asking: np.ndarray, batch: Batch, allowed: Allowed | None
-) -> np.ndarray:
+def find_merges(storylines: Storylines, asking: np.ndarray, batch: Batch, allowed: Allowed) -> np.ndarray:
     """For each storyline, the position of the oldest one that it merges with, or its own.
 
     The storylines at the positions `asking` look for partners, among those that `allowed` lets them.
     """
     pairs = candidate_pairs(storylines, asking, batch)
-    pairs = pairs if allowed is None else pairs[:, allowed(*pairs)]
-    return agglomerate(storylines, pairs, partial(merge_scores, batch=batch))
+    return agglomerate(storylines, pairs[:, allowed(*pairs)], partial(merge_scores, batch=batch))
 
 
 def candidate_pairs(storylines: Storylines, asking: np.ndarray, batch: Batch) -> np.ndarray:

@@ -29,9 +29,17 @@ class Settled(NamedTuple):
 
 
 def settle(
-    batch: Batch, earlier: Storylines, births: int, inherited: np.ndarray, placement: Placement
+    batch: Batch,
+    earlier: Storylines,
+    births: int,
+    inherited: np.ndarray,
+    placement: Placement,
+    to_come: np.ndarray | int = 0,
 ) -> Settled:
-    """`inherited` gives the position in `earlier` of each inherited storyline of `placement`."""
+    """`inherited` gives the position in `earlier` of each inherited storyline of `placement`.
+
+    `to_come` counts the documents of later epochs that each storyline of `placement` has already been given.
+    """
     old, born = len(earlier), np.arange(placement.probabilities.shape[1] - len(inherited))
     storylines = earlier + _born(births + born, batch)
     positions = np.append(inherited, old + born)
@@ -44,8 +52,15 @@ def settle(
     def cut_by_blocks(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return (first >= old) & (second >= old) & (blocks[first] != blocks[second])
 
+    # Its first few documents may be strays, and would take all the rest with them.
+    sizes, too_early = grown.documents, np.zeros(len(grown), bool)
+    too_early[positions] = to_come > sizes[positions]
+
+    def smaller_is_ready(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return ~np.where(sizes[first] < sizes[second], too_early[first], too_early[second])
+
     asking = _asking(grown, earlier.last_epochs.max(initial=NEVER), batch)
-    keepers = find_merges(grown, asking, batch, cut_by_blocks if batch.settings.paper else None)
+    keepers = find_merges(grown, asking, batch, cut_by_blocks if batch.settings.paper else smaller_is_ready)
 
     merges = recorded_merges(storylines.numbers, keepers, old)
     groups = np.unique(keepers, return_inverse=True)[1]

@@ -11,13 +11,14 @@ from scipy import sparse, stats
 from scipy.sparse.csgraph import connected_components
 
 import storyweave
-from storyweave.corpus.bags import Bags
+from storyweave.corpus.bags import KEYWORDS, Bags
 from storyweave.diagnostics.post_recovery import compare_posts, steps
 from storyweave.diagnostics.recovery import final_numbers
 from storyweave.diagnostics.scores import score
 from storyweave.sampler.ddcrp import Memory, Values, assign, step
 from storyweave.sampler.ddcrp.closing import published_links
 from storyweave.sampler.ddcrp.evidence import TIME_SCALES
+from storyweave.sampler.ddcrp.memory import Draft
 from storyweave.sampler.ddcrp.trails import Trails, link_masses
 from storyweave.sampler.ddcrp.window import Window
 from storyweave.sampler.settings import Settings
@@ -97,6 +98,23 @@ def test_streaming_is_as_good_as_offline():
     streaming, offline = (score(gold, storylines).bcubed_f1 for storylines, _ in found)
     assert streaming > max(offline - 0.02, 0.9)
     assert all((storylines[links] == storylines).all() for storylines, links in found)
+
+
+@pytest.mark.parametrize(("followers", "storylines"), [(0, 1), (8, 2)])
+def test_offline_a_stray_first_post_does_not_take_its_storyline_into_another(followers, storylines):
+    def posts(day, count, subject):
+        counts = np.tile(np.arange(24) // 12 == subject, (count, 1)).astype(np.int32)
+        channels, times = np.full(24, KEYWORDS, np.int8), np.full(count, float(day * DAY))
+        return day, Bags(sparse.csr_array(counts), channels, times=times)
+
+    # The sampler has put the post of day 1, which has the words of day 0, with those of day 2.
+    epochs = [posts(0, 6, 0), posts(1, 1, 0), posts(2, followers, 1)][: 1 + storylines]
+    labels = np.repeat([0, 1], [6, 1 + followers])
+    certain = sparse.csr_array(np.eye(2, dtype=np.float32)[labels])
+    draft = Draft(labels, certain, np.zeros_like(labels), 6 * labels, np.full(2, -1))
+    settings = replace(SETTINGS, offline=True)
+    found = fitted(epochs, settings, replace(Memory.empty(settings), draft=draft))[1]
+    assert len(set(found)) == storylines
 
 
 def test_planted_values_are_recovered():

@@ -43,8 +43,8 @@ def close(memory: Memory, epoch: int, bags: Bags, settings: Settings) -> tuple[M
     """The first posts of the memory's draft are those of `bags`."""
     first, memory = memory.totals.documents, memory.at(epoch, memory.totals.plus(bags), settings)
     batch, draft = Batch(memory.totals, epoch, bags, settings), memory.draft[: len(bags)]
-    inherited, placement = _placement(draft, memory.storylines.numbers, batch)
-    settled = settle(batch, memory.storylines, memory.births, inherited, placement)
+    placed = _placement(memory.draft, memory.storylines.numbers, batch)
+    settled = settle(batch, memory.storylines, memory.births, *placed)
     numbers = settled.grown.numbers[settled.owners]
 
     rest = Draft.empty()
@@ -69,8 +69,11 @@ def close(memory: Memory, epoch: int, bags: Bags, settings: Settings) -> tuple[M
     )
 
 
-def _placement(draft: Draft, remembered: np.ndarray, batch: Batch) -> tuple[np.ndarray, Placement]:
-    """The draft in the terms of `settle`, without the storylines that only later posts have."""
+def _placement(
+    whole: Draft, remembered: np.ndarray, batch: Batch
+) -> tuple[np.ndarray, Placement, np.ndarray]:
+    """The batch's part of the draft in the terms of `settle`, without the storylines of later posts alone."""
+    draft = whole[: len(batch.bags)]
     known, columns = draft.numbers >= 0, np.full(len(draft.numbers), -1)
     inherited, columns[known] = np.unique(
         np.searchsorted(remembered, draft.numbers[known]), return_inverse=True
@@ -84,6 +87,6 @@ def _placement(draft: Draft, remembered: np.ndarray, batch: Batch) -> tuple[np.n
         (chances.data[kept], (row_numbers(chances)[kept], columns[chances.indices[kept]])),
         shape=(len(draft), len(inherited) + len(born)),
     )
-    return inherited, Placement(
-        columns[draft.labels], batch.counts.astype(np.float32), probabilities, draft.blocks
-    )
+    placement = Placement(columns[draft.labels], batch.counts.astype(np.float32), probabilities, draft.blocks)
+    later = columns[whole.labels[len(draft) :]]
+    return inherited, placement, np.bincount(later[later >= 0], minlength=probabilities.shape[1])
