@@ -46,20 +46,18 @@ class Timing(NamedTuple):
 
 
 def process(options: argparse.Namespace) -> None:
-    in_child(_download_minilm)
+    corpora = [options.corpora / f"{name}.jsonl.gz" for name in options.only]
+    # Untimed, so that BERTopic has downloaded MiniLM and filled Numba's cache.
+    _time_bertopic(corpora[0])
     header("Corpus", "Cold", "Warm", "BERTopic", "Times as fast, cold", "Times as fast, warm")
     times = []
-    for name in options.only:
-        corpus = options.corpora / f"{name}.jsonl.gz"
+    for name, corpus in zip(options.only, corpora, strict=True):
         with tempfile.TemporaryDirectory() as folder:
             os.environ["JAX_COMPILATION_CACHE_DIR"] = f"{folder}/jax"
             os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"  # as in the default cache
             cold, warm = (fit(corpus, Path(folder, run), [])[0] for run in ("cold", "warm"))
             del os.environ["JAX_COMPILATION_CACHE_DIR"]
-            started = time.perf_counter()
-            command = [sys.executable, "-m", "benchmarks.peers.bertopic_minilm", corpus, f"{folder}/labels"]
-            subprocess.run(command, check=True)
-            times.append((cold, warm, time.perf_counter() - started))
+        times.append((cold, warm, _time_bertopic(corpus)))
         _process_row(name, *times[-1])
     _process_row(f"Sum of {len(times)}", *map(sum, zip(*times, strict=True)))
 
@@ -68,10 +66,12 @@ def _process_row(name: str, cold: float, warm: float, peer: float) -> None:
     row(name, cold, warm, peer, peer / cold, peer / warm)
 
 
-def _download_minilm() -> None:
-    from benchmarks.peers.minilm import model_files
-
-    model_files()
+def _time_bertopic(corpus: Path) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.perf_counter()
+        command = [sys.executable, "-m", "benchmarks.peers.bertopic_minilm", corpus, f"{folder}/labels"]
+        subprocess.run(command, check=True)
+        return time.perf_counter() - started
 
 
 def inference(options: argparse.Namespace) -> None:

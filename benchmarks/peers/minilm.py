@@ -12,14 +12,12 @@ MOST_TOKENS = 256
 BATCH = 32
 
 
-def model_files() -> list[str]:
-    """With a fixed revision, files that are already cached cost no request."""
-    return [hf_hub_download(MODEL, name, revision=REVISION) for name in ("onnx/model.onnx", "tokenizer.json")]
-
-
 def embed(texts: list[str]) -> np.ndarray:
     """[texts, 384], each of unit length."""
-    network, vocabulary = model_files()
+    # With a fixed revision, files that are already cached cost no request.
+    network, vocabulary = (
+        hf_hub_download(MODEL, name, revision=REVISION) for name in ("onnx/model.onnx", "tokenizer.json")
+    )
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", len(os.sched_getaffinity(0))))
     session = onnxruntime.InferenceSession(network, options)
