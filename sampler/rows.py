@@ -1,7 +1,7 @@
 """Row-wise operations on sparse matrices whose columns are the words of all channels."""
 
 from collections.abc import Callable
-from copy import copy
+from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +10,7 @@ from storyweave.corpus.bags import CHANNELS
 from storyweave.sampler.cores import in_parallel, parts
 
 _VALUES_AT_ONCE = 2**16
+_FEW_VALUES = 2**14  # beyond it, SciPy's faster loop makes up for its checks
 _EMPTY = sparse.csr_array((2**14, 0))  # SciPy drops rows far faster than it adds them
 
 
@@ -29,7 +30,9 @@ def entries_of(matrix: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """So many consecutive numbers from each start."""
-    return (starts - lengths.cumsum() + lengths).repeat(lengths) + np.arange(lengths.sum())
+    numbers = (starts - lengths.cumsum() + lengths).repeat(lengths)
+    numbers += np.arange(len(numbers))
+    return numbers
 
 
 def row_sums(matrix: sparse.csr_array, values: np.ndarray) -> np.ndarray:
@@ -41,17 +44,22 @@ def row_sums(matrix: sparse.csr_array, values: np.ndarray) -> np.ndarray:
 
 def from_rows(data: np.ndarray, indices: np.ndarray, offsets: np.ndarray, width: int) -> sparse.csr_array:
     """Without the checks of SciPy's constructor, which take most of a small epoch's time."""
-    matrix = copy(_EMPTY)
-    matrix.resize((len(offsets) - 1, width))
-    matrix.data = data
-    matrix.indices, matrix.indptr = (each.astype(np.int32, copy=False) for each in (indices, offsets))
+    matrix = with_values(_empty(len(offsets) - 1, width), data)
+    matrix.indices, matrix.indptr = indices.astype(np.int32, copy=False), offsets.astype(np.int32, copy=False)
+    return matrix
+
+
+@lru_cache(64)
+def _empty(rows: int, width: int) -> sparse.csr_array:
+    matrix = with_values(_EMPTY, _EMPTY.data)
+    matrix.resize((rows, width))
     return matrix
 
 
 def with_values(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
     """A matrix that shares the structure of `matrix`, so neither may be changed in place."""
-    changed = copy(matrix)
-    changed.data = values
+    changed = object.__new__(type(matrix))
+    vars(changed).update(vars(matrix), data=values)
     return changed
 
 
@@ -60,11 +68,13 @@ def with_width(matrix: sparse.csr_array, words: int) -> sparse.csr_array:
 
 
 def take_rows(matrix: sparse.csr_array, rows: np.ndarray) -> sparse.csr_array:
-    offsets = np.zeros(len(rows) + 1, np.int32)
-    lengths = row_lengths(matrix)[rows]
+    offsets, starts = np.zeros(len(rows) + 1, np.int32), matrix.indptr.take(rows)
+    lengths = matrix.indptr[1:].take(rows) - starts
     lengths.cumsum(out=offsets[1:])
-    places = ranges(matrix.indptr[rows], lengths)
-    return from_rows(matrix.data[places], matrix.indices[places], offsets, matrix.shape[1])
+    if offsets[-1] > _FEW_VALUES:
+        return matrix[rows]
+    places = ranges(starts, lengths)
+    return from_rows(matrix.data.take(places), matrix.indices.take(places), offsets, matrix.shape[1])
 
 
 def stacked(first: sparse.csr_array, second: sparse.csr_array) -> sparse.csr_array:
@@ -84,8 +94,8 @@ def keep_values(matrix: sparse.csr_array, keep: np.ndarray) -> sparse.csr_array:
     (kept,) = keep.nonzero()
     if len(kept) == len(keep):
         return matrix
-    changed = with_values(matrix, matrix.data[kept])
-    changed.indices = matrix.indices[kept]
+    changed = with_values(matrix, matrix.data.take(kept))
+    changed.indices = matrix.indices.take(kept)
     changed.indptr = kept.searchsorted(matrix.indptr).astype(matrix.indices.dtype)
     return changed
 

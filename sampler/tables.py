@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from storyweave.corpus.bags import CHANNELS, Bags
-from storyweave.sampler.rows import stacked, summing_matrix, take_rows, with_width
+from storyweave.sampler.rows import from_rows, stacked, summing_matrix, take_rows, with_width
 
 NEVER = -(2**60)  # the last epoch of a storyline that has had no documents
 # Word statistics count imagined documents, which share no word with any other.
@@ -121,7 +121,7 @@ class Storylines(Clusters):
         """Storylines that have no documents yet."""
         count = len(numbers)
         return cls(
-            words=sparse.csr_array((count, words), dtype=np.float32),
+            words=from_rows(np.zeros(0, np.float32), np.zeros(0), np.zeros(count + 1), words),
             lengths=np.zeros((count, len(CHANNELS))),
             documents=np.zeros(count),
             vectors=np.zeros((count, dimensions), np.float32),
