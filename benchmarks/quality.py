@@ -5,15 +5,16 @@ python -m benchmarks.quality CORPORA [--seeds 3] [--only NAME...] [-- OPTIONS FO
 
 import argparse
 import gzip
-import os
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
+import storyweave
 from benchmarks.markdown import header, row, spread
 
 SCORED = ("wiki-2021", "tweets-2013", "crises", "headlines-2014", "timelines", "articles-2025")
@@ -21,13 +22,19 @@ UNSCORED = ("newswire-1987", "politics-2019", "tweet-clusters")
 
 
 def fit(corpus: Path, out: Path, options: list[str]) -> tuple[float, float]:
-    """Seconds and peak megabytes of the whole process."""
+    """Seconds and peak megabytes of the whole command: the sum of its processes' peaks. Linux only."""
     started = time.perf_counter()
     command = [sys.executable, "-m", "storyweave", "fit", str(corpus), "--out", str(out), *options]
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
+    process, peaks = subprocess.Popen(command, stdout=subprocess.DEVNULL), {}
+    while process.poll() is None:
+        with suppress(OSError, IndexError):  # one has just ended
+            children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+            for pid in process.pid, *children:
+                peaks[pid] = int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
+        time.sleep(0.01)
+    if process.returncode:
         raise SystemExit(f"fit failed on {corpus}")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    return time.perf_counter() - started, sum(peaks.values()) / 1024
 
 
 def main() -> None:
@@ -41,7 +48,6 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         corpora = {name: arguments.corpora / f"{name}.jsonl.gz" for name in arguments.only}
         seeds = {name: range(arguments.seeds if name in SCORED else 1) for name in corpora}
-        # All fits come first: a child's peak memory starts from that of the process that forks it.
         costs = {
             name: [
                 fit(path, Path(folder, f"{name}-{seed}"), [f"--seed={seed}", *options])
@@ -49,12 +55,10 @@ def main() -> None:
             ]
             for name, path in corpora.items()
         }
-        from storyweave import Run
-
         header("Corpus", "Documents", "Storylines", "Precision", "Recall", "F1", "Seconds", "Peak MB")
         all_f1 = []
         for name, path in corpora.items():
-            runs = [Run(Path(folder, f"{name}-{seed}")) for seed in seeds[name]]
+            runs = [storyweave.Run(Path(folder, f"{name}-{seed}")) for seed in seeds[name]]
             with gzip.open(path) as lines:
                 rows = sum(1 for _ in lines)
             if any(len(run.assignments) != rows for run in runs):

@@ -12,8 +12,8 @@ import numpy as np
 from storyweave.sampler.batch import Batch
 from storyweave.sampler.history import LAGS
 from storyweave.sampler.merges import merge_scores
-from storyweave.sampler.placement import Placement
 from storyweave.sampler.popularity import fixed_decay
+from storyweave.sampler.result import Placement
 from storyweave.sampler.rows import summing_matrix
 from storyweave.sampler.settings import FIXED_DECAY, RCRP
 from storyweave.sampler.signatures import with_documents

@@ -9,11 +9,11 @@ from scipy import sparse
 
 from storyweave.corpus.bags import Bags
 from storyweave.sampler import centres
-from storyweave.sampler.packing import Family
 from storyweave.sampler.partition import Job, Plan, partition
 from storyweave.sampler.priors import CentroidPrior, Priors
-from storyweave.sampler.rows import entries_of, keep_values, row_sums, with_values, with_width
+from storyweave.sampler.rows import entries_of, from_rows, keep_values, row_sums, with_values, with_width
 from storyweave.sampler.settings import Settings
+from storyweave.sampler.shapes import Family
 from storyweave.sampler.similarity import nearest, unit_rows
 from storyweave.sampler.tables import Storylines, Totals
 
@@ -63,9 +63,7 @@ class Batch:
             ages = np.maximum((self.epoch - storylines.last_epochs[found.indices]) / self.settings.history, 1)
             found = keep_values(found, found.data >= LEAST_COSINE + WAKING_COSINE * np.log(ages))
             inherited, columns = np.unique(found.indices, return_inverse=True)
-            candidates = sparse.csr_array(
-                (found.data, columns, found.indptr), (len(self.bags), len(inherited))
-            )
+            candidates = from_rows(found.data, columns, found.indptr, len(inherited))
             blocks = partition(vectors, tokens, candidates, family.full)
         jobs = [
             Job(

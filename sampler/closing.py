@@ -10,9 +10,8 @@ from storyweave.sampler.history import History
 from storyweave.sampler.lag_weights import fit_weights, observe
 from storyweave.sampler.memory import Memory
 from storyweave.sampler.opening import Opening
-from storyweave.sampler.placement import Placement
 from storyweave.sampler.popularity import BIRTH, LAGS, features
-from storyweave.sampler.result import EpochResult
+from storyweave.sampler.result import EpochResult, Placement
 from storyweave.sampler.rows import (
     channel_sums,
     keep_values,

@@ -12,11 +12,11 @@ from storyweave.sampler.history import History, recall
 from storyweave.sampler.hyperparameters import Concentrations
 from storyweave.sampler.lag_weights import without_negligible_lags
 from storyweave.sampler.memory import Memory
-from storyweave.sampler.packing import Family, family_for
 from storyweave.sampler.partition import Plan
 from storyweave.sampler.popularity import BIRTH, features
 from storyweave.sampler.priors import Priors
 from storyweave.sampler.settings import FIXED_DECAY, RCRP, Settings
+from storyweave.sampler.shapes import Family, family_for
 from storyweave.sampler.tables import Events, Storylines
 
 

@@ -1,7 +1,7 @@
 """Documents and priors into a block of one of a few fixed shapes, over the documents' own vocabulary."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -19,32 +19,7 @@ from storyweave.sampler.rows import (
     take_rows,
     with_values,
 )
-
-
-class Shape(NamedTuple):
-    width: int
-    documents: int
-    rows: int
-    vocabulary: int
-    slots: int
-    entries: int
-    lines: int  # of the word table
-
-
-class Family(NamedTuple):
-    """The shapes for documents of one typical length."""
-
-    small: Shape  # so that a day of five articles does not pay for five hundred
-    full: Shape  # what blocks are cut to fit; a side that still does not fit grows fourfold
-
-
-_POSTS = Family(Shape(16, 64, 256, 1024, 64, 4096, 2048), Shape(16, 512, 2048, 4096, 704, 32768, 65536))
-_ARTICLES = Family(Shape(64, 64, 192, 4096, 32, 32768, 4096), Shape(64, 256, 1152, 24576, 512, 131072, 65536))
-_LONGEST_MEAN_POST = 48
-
-
-def family_for(mean_tokens: float) -> Family:
-    return _POSTS if mean_tokens <= _LONGEST_MEAN_POST else _ARTICLES
+from storyweave.sampler.shapes import Family, Shape, shape_for
 
 
 @dataclass(frozen=True)
@@ -87,7 +62,7 @@ def pack(
     row_counts = -(-tokens // width)
     slots = len(storylines) + max(births, 1) + 1
     rows, words = row_counts.sum() + 1, len(vocabulary) + 1
-    shape = _shape(
+    shape = shape_for(
         family,
         Shape(width, len(documents), rows, words, slots, len(shared), words * -(-(slots - 1) // LANES)),
     )
@@ -139,17 +114,6 @@ def pack(
     )
     repeats = bool((counts.data > 1).any())
     return Packed(block, shape, repeats, counts, places[ends - 1])
-
-
-def _shape(family: Family, needed: Shape) -> Shape:
-    if all(need <= room for need, room in zip(needed, family.small, strict=True)):
-        return family.small
-    sides = []
-    for need, room in zip(needed, family.full, strict=True):
-        while room < need:
-            room *= 4
-        sides.append(room)
-    return Shape(*sides)
 
 
 def _centroids(

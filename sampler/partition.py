@@ -6,7 +6,6 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from storyweave.sampler.packing import Family, Shape
 from storyweave.sampler.priors import Priors
 from storyweave.sampler.rows import (
     entries_of,
@@ -18,6 +17,7 @@ from storyweave.sampler.rows import (
     summing_matrix,
     with_values,
 )
+from storyweave.sampler.shapes import Family, Shape
 from storyweave.sampler.similarity import nearest
 
 _NEIGHBOURS, _TELLING_WORDS = 8, 64

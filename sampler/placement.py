@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ from storyweave.sampler.cores import in_parallel
 from storyweave.sampler.kernel import advance
 from storyweave.sampler.packing import Packed, pack
 from storyweave.sampler.partition import Job, Plan
+from storyweave.sampler.result import Placement
 from storyweave.sampler.rows import entries_of, keep_values, with_values
 from storyweave.sampler.settings import Settings
 
@@ -47,16 +47,6 @@ class Outcome(NamedTuple):
     def arrays(self) -> dict[str, Any]:
         """As it is sent to another process."""
         return {name: value for name, value in self._asdict().items() if value is not None}
-
-
-@dataclass(frozen=True)
-class Placement:
-    """Storylines are rows of the priors, then the new ones in the order of their first documents."""
-
-    storylines: np.ndarray  # [documents]
-    topical: sparse.csr_array  # [documents, words] the counts that each document gives its storyline
-    probabilities: sparse.csr_array  # [documents, storylines] given the other documents
-    blocks: np.ndarray  # [documents]
 
 
 class Kernel(NamedTuple):

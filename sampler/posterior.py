@@ -15,11 +15,12 @@ from storyweave.sampler.kernel import Schedule, advance
 from storyweave.sampler.lag_weights import Observed, observe
 from storyweave.sampler.marginals import log_centroids, log_gamma_ratio, log_seating
 from storyweave.sampler.opening import Opening
-from storyweave.sampler.packing import Family, family_for, pack
+from storyweave.sampler.packing import pack
 from storyweave.sampler.partition import Job, Plan
 from storyweave.sampler.priors import Priors
 from storyweave.sampler.rows import channel_sums, keep_values, summed
 from storyweave.sampler.settings import Settings
+from storyweave.sampler.shapes import Family, family_for
 from storyweave.sampler.weight_draws import draw_weights, log_likelihoods
 
 ROUNDS = 2  # of the kernel in a step, which then costs about as much as all the rest

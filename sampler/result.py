@@ -3,6 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Storylines are rows of the priors, then the new ones in the order of their first documents."""
+
+    storylines: np.ndarray  # [documents]
+    topical: sparse.csr_array  # [documents, words] the counts that each document gives its storyline
+    probabilities: sparse.csr_array  # [documents, storylines] given the other documents
+    blocks: np.ndarray  # [documents]
 
 
 @dataclass(frozen=True)

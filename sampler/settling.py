@@ -9,7 +9,7 @@ import numpy as np
 from storyweave.sampler.agglomeration import best_larger_partners, near_pairs, recorded_merges
 from storyweave.sampler.batch import Batch
 from storyweave.sampler.merges import QUIET, find_merges, merge_scores
-from storyweave.sampler.placement import Placement
+from storyweave.sampler.result import Placement
 from storyweave.sampler.rows import row_numbers
 from storyweave.sampler.signatures import remembered, with_documents
 from storyweave.sampler.similarity import unit_rows

@@ -11,6 +11,7 @@ from storyweave.corpus.epochs import Epochs
 from storyweave.corpus.errors import InputError
 from storyweave.corpus.options import ReadOptions
 from storyweave.sampler.levels import LEVELS
+from storyweave.sampler.memory import Memory
 from storyweave.sampler.settings import BASELINES, FIXED_NUMBER, Settings
 
 MAX_HISTORY = 366
@@ -51,6 +52,10 @@ class Config:
     def model(self) -> ModuleType:
         """The module with its `Memory`, `step` and `assign`."""
         return import_module(f"storyweave.sampler.{self.settings.model}")
+
+    def empty_memory(self) -> Any:
+        """D²SEM's comes without JAX, which takes longer to import than a small file to read."""
+        return (Memory if self.settings.model == "d2sem" else self.model.Memory).empty(self.settings)
 
     @property
     def lag(self) -> int:

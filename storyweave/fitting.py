@@ -18,7 +18,7 @@ from storyweave.corpus.epochs import Epochs
 from storyweave.corpus.errors import InputError
 from storyweave.corpus.read import read_documents, row_fingerprints
 from storyweave.database import DATABASE, RunError, connect, fact, move_into_place, set_fact, sole_writer
-from storyweave.devices import start_jax
+from storyweave.devices import describe_device
 from storyweave.documents import BEGINNING, add_documents, add_skipped, stored_streams
 from storyweave.exports import Formats, check_formats, existing_exports, staged_exports
 from storyweave.ledger import advance
@@ -98,7 +98,7 @@ def fit(
 def _fit(
     sources: Any, folder: Path, config: Config, formats: list[str], overwrite: bool, progress: bool
 ) -> Run:
-    device = start_jax(config.settings.device)
+    device = describe_device(config.settings.device)
     folder.mkdir(parents=True, exist_ok=True)
     with sole_writer(folder):
         old_exports = existing_exports(folder)

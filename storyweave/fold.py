@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -16,10 +16,12 @@ from storyweave.corpus.lexicon import Lexicon
 from storyweave.corpus.prepare import prepare
 from storyweave.database import scalar
 from storyweave.documents import arranged, epoch_sizes, load_epochs
+from storyweave.elsewhere import Start, elsewhere
 from storyweave.sampler import levels
 from storyweave.sampler.levels import LEVELS, Level, Levels
 from storyweave.sampler.result import EpochResult
 from storyweave.state import State
+from storyweave.stepping import Stepper
 
 # How much text is prepared at once. It bounds memory, and changes no result.
 CHUNK_BYTES = 8_000_000
@@ -27,6 +29,8 @@ CHUNK_BYTES = 8_000_000
 FIRST_CHUNK_BYTES = 500_000
 # So little text costs less to prepare again than to prepare in parts.
 SMALL_BYTES = 100_000
+# How far the sampler may run ahead of the record. Each step that waits holds a whole memory.
+_STEPS_AHEAD, _DOCUMENTS_AHEAD = 16, 2000
 
 
 class Prepared(NamedTuple):
@@ -40,6 +44,8 @@ class Prepared(NamedTuple):
     is_kept: bool  # whether an update may start from the state after it
 
 
+_Window = tuple[Prepared, list[Prepared]]
+_Started = tuple[Prepared, list[Prepared], Callable[[], Any]]
 _Inferred = tuple[Prepared, list[Prepared], Any, Any, EpochResult]
 
 
@@ -71,16 +77,24 @@ def fold(db: sqlite3.Connection, config: Config, state: State) -> Iterator[Step]
 
 def _inferred(db: sqlite3.Connection, config: Config, state: State) -> Iterator[_Inferred]:
     """The model's steps, each with its memory before and after. Meanwhile another core takes the next."""
-    memory = state.memory
-    finished: list[_Inferred] = []
-    with ThreadPoolExecutor(1) as pool:
-        for own, ahead in _windows(prepared_epochs(db, config, state), config.lag):
-            later = [[(each.epoch, each.bags) for each in ahead]] if config.lag else []
-            job = pool.submit(config.model.step, memory, own.epoch, own.bags, config.settings, *later)
-            yield from finished
-            after, result = job.result()
-            memory, finished = after, [(own, ahead, memory, after, result)]
-        yield from finished
+    memory, windows = state.memory, _windows(prepared_epochs(db, config, state), config.lag)
+    with elsewhere(Stepper(config.settings, memory)) as start:
+        for own, ahead, wait in _started(windows, start, config):
+            before, (memory, result) = memory, wait()
+            yield own, ahead, before, memory, result
+
+
+def _started(windows: Iterator[_Window], start: Start, config: Config) -> Iterator[_Started]:
+    """Each window, once its step and a few later ones have been started."""
+    waiting: deque[_Started] = deque()
+    for own, ahead in windows:
+        later = [[(each.epoch, each.bags) for each in ahead]] if config.lag else []
+        waiting.append((own, ahead, start(own.epoch, own.bags, *later)))
+        while len(waiting) > 1 and (
+            len(waiting) > _STEPS_AHEAD or sum(len(each[0].bags) for each in waiting) > _DOCUMENTS_AHEAD
+        ):
+            yield waiting.popleft()
+    yield from waiting
 
 
 def guess(documents: pl.DataFrame, config: Config, state: State) -> pl.DataFrame:
@@ -146,7 +160,7 @@ def _prepare_stored(
     return rows, replace(bags, times=_seconds(documents, config)), lexicon
 
 
-def _windows(epochs: Iterator[Prepared], lag: int) -> Iterator[tuple[Prepared, list[Prepared]]]:
+def _windows(epochs: Iterator[Prepared], lag: int) -> Iterator[_Window]:
     """Each epoch, with those up to `lag` later."""
     window: deque[Prepared] = deque()
     for prepared in epochs:

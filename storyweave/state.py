@@ -33,9 +33,7 @@ class State(NamedTuple):
 
     @classmethod
     def empty(cls, config: Config) -> "State":
-        return cls(
-            config.model.Memory.empty(config.settings), Levels.empty(), BEGINNING, Lexicon(), BEGINNING
-        )
+        return cls(config.empty_memory(), Levels.empty(), BEGINNING, Lexicon(), BEGINNING)
 
 
 def load_state(db: sqlite3.Connection, config: Config) -> State:

@@ -17,10 +17,10 @@ from storyweave.corpus.bags import CHANNELS, KEYWORDS
 from storyweave.sampler.chains import dispersed_start, measure
 from storyweave.sampler.history import History
 from storyweave.sampler.lag_weights import HYPERPRIOR_SHAPE
-from storyweave.sampler.packing import family_for
 from storyweave.sampler.posterior import Draw, Posterior
 from storyweave.sampler.priors import Priors
 from storyweave.sampler.rows import row_numbers, with_values
+from storyweave.sampler.shapes import family_for
 from storyweave.spec import d2sem as spec
 
 WORDS = (4, 4, 4, 24)

@@ -12,7 +12,7 @@ import storyweave
 from storyweave import InputError
 from storyweave.cli import main
 from storyweave.diagnostics.mixing import arviz, check_mixing, check_reach
-from storyweave.sampler import memory, packing, posterior
+from storyweave.sampler import memory, posterior, shapes
 from storyweave.sampler.ddcrp.posterior import LinkPosterior
 from storyweave.sampler.kernel import advance
 
@@ -112,8 +112,8 @@ def test_frozen_weights_fail_though_the_storylines_mix(run, monkeypatch):
 
 
 def test_blocks_are_diagnosed_apart_and_reproducibly(monkeypatch):
-    family = packing.family_for(0)
-    monkeypatch.setattr(packing, "_POSTS", family._replace(full=family.small))
+    family = shapes.family_for(0)
+    monkeypatch.setattr(shapes, "_POSTS", family._replace(full=family.small))
     run = storyweave.fit(stream({"flood": [0, 1], "strike": [0, 1]}, per_day=40), sweeps=1)
     both, first = run.diagnose(blocks=5, chains=2, draws=10), run.diagnose(chains=2, draws=10)
     assert [(block.block, block.blocks) for block in both.blocks] == [(1, 2), (2, 2)]

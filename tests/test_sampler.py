@@ -12,7 +12,7 @@ from tiny_epochs import EPOCH, SETTINGS, WORD_CHANNELS, bags_of, remembered
 
 from storyweave.corpus.bags import KEYWORDS, Bags
 from storyweave.diagnostics.scores import score
-from storyweave.sampler import kernel, lag_weights, packing, rows
+from storyweave.sampler import kernel, lag_weights, rows, shapes
 from storyweave.sampler.channels import log_rising
 from storyweave.sampler.closing import PRUNED_BELOW, close
 from storyweave.sampler.d2sem import Memory, assign, schedule_of, step
@@ -88,8 +88,8 @@ def test_an_epoch_of_several_blocks_finds_its_stories():
 
 
 def test_more_births_than_slots_are_all_found(monkeypatch):
-    family = packing.family_for(0)  # with a table that holds these 1,400 words for only 64 storylines
-    monkeypatch.setattr(packing, "_POSTS", family._replace(full=family.full._replace(lines=4096)))
+    family = shapes.family_for(0)  # with a table that holds these 1,400 words for only 64 storylines
+    monkeypatch.setattr(shapes, "_POSTS", family._replace(full=family.full._replace(lines=4096)))
     stories = np.repeat(np.arange(100), 2)
     assert Opening.of(Memory.empty(Settings()), 0, news(stories), Settings()).plan().jobs[0].births < 60
     assert score(stories, fold({0: stories})[1][0].storylines).bcubed_f1 == 1

@@ -16,8 +16,9 @@ from storyweave.sampler.batch import Batch
 from storyweave.sampler.d2sem import Memory
 from storyweave.sampler.hyperparameters import Concentrations
 from storyweave.sampler.opening import Opening
-from storyweave.sampler.packing import Packed, family_for, pack
+from storyweave.sampler.packing import Packed, pack
 from storyweave.sampler.settings import Settings
+from storyweave.sampler.shapes import family_for
 from storyweave.sampler.tables import Events, Storylines
 from storyweave.spec import d2sem as spec
 

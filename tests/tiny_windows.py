@@ -16,8 +16,9 @@ from storyweave.sampler.ddcrp import Memory, Values
 from storyweave.sampler.ddcrp.closing import close
 from storyweave.sampler.ddcrp.memory import Draft
 from storyweave.sampler.ddcrp.window import Window
-from storyweave.sampler.packing import Family, Shape, pack
+from storyweave.sampler.packing import pack
 from storyweave.sampler.settings import Settings
+from storyweave.sampler.shapes import Family, Shape
 from storyweave.spec import ddcrp as spec
 from storyweave.spec.d2sem import Embeddings
 

@@ -9,8 +9,7 @@ from storyweave.corpus.bags import CHANNELS, Bags
 from storyweave.sampler.batch import Batch
 from storyweave.sampler.ddcrp.memory import Draft, Memory
 from storyweave.sampler.ddcrp.trails import Trails
-from storyweave.sampler.placement import Placement
-from storyweave.sampler.result import EpochResult
+from storyweave.sampler.result import EpochResult, Placement
 from storyweave.sampler.rows import row_lengths, row_numbers
 from storyweave.sampler.settings import Settings
 from storyweave.sampler.settling import settle

@@ -15,12 +15,13 @@ from storyweave.sampler.ddcrp.kernel import Links, Posts, Schedule
 from storyweave.sampler.ddcrp.memory import Memory
 from storyweave.sampler.ddcrp.trails import Trails, link_masses
 from storyweave.sampler.marginals import log_gamma_ratio
-from storyweave.sampler.packing import Family, Packed, Shape, family_for, padded, record
+from storyweave.sampler.packing import Packed, padded, record
 from storyweave.sampler.partition import Plan
 from storyweave.sampler.placement import Kernel, Outcome, run_blocks
 from storyweave.sampler.priors import Priors
 from storyweave.sampler.rows import channel_sums, row_numbers, summing_matrix, with_width
 from storyweave.sampler.settings import Settings
+from storyweave.sampler.shapes import Family, Shape, family_for
 
 _SLOTS = 128, 256  # of the two shapes; more than most blocks need, since each further shape must be compiled
 _NO_LIMIT = 2**28  # to the lines, as this kernel has a table of all words by all slots

@@ -10,8 +10,10 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
+from typing import Any
 
 from storyweave.corpus.errors import InputError
 
@@ -33,19 +35,20 @@ def program() -> int:
     # takes a fifth of a small job.
     gc.set_threshold(1_000_000)
     try:
-        return main()
+        return main(owns_process=True)
     finally:
         gc.freeze()
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main(argv: Sequence[str] | None = None, *, owns_process: bool = False) -> int:
     arguments = vars(_parser().parse_args(argv))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a headline must not fail a job whose log is ASCII
     is_spread = arguments.keys() & {"coordinator", "processes", "process", "wait"}
     try:
         command = import_module("storyweave.cli.spread").run if is_spread else arguments.pop("command")
-        status = command(**arguments) or 0
+        with _sampling_apart(command, arguments) if owns_process else nullcontext():
+            status = command(**arguments) or 0
         sys.stdout.flush()
     except BrokenPipeError:  # the reader has seen enough, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -59,6 +62,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("storyweave: interrupted. Give the same command to go on.", file=sys.stderr)
         return 130
     return status
+
+
+def _sampling_apart(command: Callable[..., Any], arguments: dict[str, Any]) -> AbstractContextManager[None]:
+    """A fit on a CPU samples in a second process, which loads JAX while this one reads."""
+    from storyweave.cli import fit
+    from storyweave.elsewhere import second_process
+    from storyweave.sampler.cores import usable_cores
+
+    if command is not fit.run or arguments.get("device") == "gpu" or usable_cores() == 1:
+        return nullcontext()
+    return second_process(f"storyweave.sampler.{arguments.get('model', 'd2sem')}")
 
 
 class _Version(argparse.Action):
