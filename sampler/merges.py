@@ -13,6 +13,7 @@ import numpy as np
 from storyweave.corpus.bags import LOCATIONS
 from storyweave.sampler.agglomeration import agglomerate, near_pairs
 from storyweave.sampler.batch import Batch
+from storyweave.sampler.cores import in_parallel, parts
 from storyweave.sampler.rows import row_sums, take_rows
 from storyweave.sampler.similarity import unit_rows
 from storyweave.sampler.tables import Storylines
@@ -35,6 +36,7 @@ class Rule(NamedTuple):
 RULE = Rule()
 QUIET = 7  # epochs of silence after which a storyline has ended
 _POST_LENGTH = 12.0
+_PAIRS_AT_ONCE = 1024
 _DOMINANT, _CHANCE_WORDS, _SIDE_STORY_TOKENS, _AFTERMATH = 0.15, 0.15, 4000.0, 14.0
 
 Allowed = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -64,22 +66,29 @@ def merge_scores(
     rule = rule or RULE
     totals, sizes, last = batch.totals, storylines.documents, storylines.last_epochs
     counts = storylines.words
-    both = take_rows(counts, smaller).multiply(take_rows(counts, larger))
+    vectors = storylines.vectors - storylines.embedded[:, None] * totals.mean_vector()
+
+    def products(pairs: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Of their words, their places and their embeddings."""
+        both = take_rows(counts, smaller[pairs]).multiply(take_rows(counts, larger[pairs]))
+        return (
+            row_sums(both, both.data * batch.rarities.take(both.indices) ** 2),
+            row_sums(both, both.data * (totals.word_channels.take(both.indices) == LOCATIONS)),
+            np.einsum("pd,pd->p", vectors[smaller[pairs]], vectors[larger[pairs]]),
+        )
+
+    found = in_parallel(products, parts(np.arange(len(smaller) + 1), _PAIRS_AT_ONCE))
+    shared_words, same, shared_meaning = map(np.concatenate, zip(*found, strict=True))
     weighted = counts.data * batch.rarities.take(counts.indices)
 
     def cosine(products: np.ndarray, squares: np.ndarray) -> np.ndarray:
         return products / np.sqrt(squares[smaller] * squares[larger] + 1e-12)
 
-    words = cosine(
-        row_sums(both, both.data * batch.rarities.take(both.indices) ** 2),
-        row_sums(counts, weighted**2),
-    )
-    vectors = storylines.vectors - storylines.embedded[:, None] * totals.mean_vector()
-    meaning = cosine(np.einsum("pd,pd->p", vectors[smaller], vectors[larger]), (vectors**2).sum(axis=1))
+    words = cosine(shared_words, row_sums(counts, weighted**2))
+    meaning = cosine(shared_meaning, (vectors**2).sum(axis=1))
     embedded = (storylines.embedded[smaller] > 0) & (storylines.embedded[larger] > 0)
 
     placed = np.minimum(storylines.lengths[:, LOCATIONS], sizes)
-    same = row_sums(both, both.data * (totals.word_channels.take(both.indices) == LOCATIONS))
     elsewhere = np.maximum(placed[smaller] * placed[larger] - same, 0) / (sizes[smaller] * sizes[larger])
     # The terms for places and length offset the embeddings, which overrate like wording and long texts.
     offsets = totals.embedded > 0

@@ -48,4 +48,4 @@ def nearest(
             products = keep_values(products, products.data >= close * best.repeat(lengths[lengths > 0]))
         return keep_largest(products, count)
 
-    return by_parts(closest, queries)
+    return by_parts(closest, queries, _POSTINGS // 2 * queries.indptr.astype(np.int64))

@@ -12,7 +12,7 @@ from tiny_epochs import EPOCH, SETTINGS, WORD_CHANNELS, bags_of, remembered
 
 from storyweave.corpus.bags import KEYWORDS, Bags
 from storyweave.diagnostics.scores import score
-from storyweave.sampler import kernel, lag_weights, rows, shapes
+from storyweave.sampler import kernel, lag_weights, merges, rows, shapes
 from storyweave.sampler.channels import log_rising
 from storyweave.sampler.closing import PRUNED_BELOW, close
 from storyweave.sampler.d2sem import Memory, assign, schedule_of, step
@@ -73,6 +73,7 @@ def test_work_in_parts_gives_what_it_gives_whole(monkeypatch):
     whole = fold(epochs)[1][-1]
     monkeypatch.setattr(rows, "_VALUES_AT_ONCE", 50)
     monkeypatch.setattr(lag_weights, "_ENTRIES_AT_ONCE", 30)
+    monkeypatch.setattr(merges, "_PAIRS_AT_ONCE", 2)
     in_parts = fold(epochs)[1][-1]
     np.testing.assert_array_equal(in_parts.storylines, whole.storylines)
     np.testing.assert_allclose(in_parts.content_weights, whole.content_weights, rtol=0.03)
