@@ -17,11 +17,10 @@ from importlib import import_module
 from typing import IO, Any, cast
 
 # For the second process, which runs nothing but the sampler. glibc would hand each epoch's arrays back to the
-# system, JAX would hand each kernel to another thread, and OpenBLAS's idle threads would spin.
+# system, and OpenBLAS's idle threads would spin.
 _TUNING = {
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),
-    "MALLOC_TRIM_THRESHOLD_": str(2**26),
-    "JAX_CPU_ENABLE_ASYNC_DISPATCH": "0",
+    "MALLOC_MMAP_THRESHOLD_": "33554432",
+    "MALLOC_TRIM_THRESHOLD_": "67108864",
     "OPENBLAS_NUM_THREADS": "1",
 }
 
