@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,16 +26,23 @@ def fit(corpus: Path, out: Path, options: list[str]) -> tuple[float, float]:
     """Seconds and peak megabytes of the whole command: the sum of its processes' peaks. Linux only."""
     started = time.perf_counter()
     command = [sys.executable, "-m", "storyweave", "fit", str(corpus), "--out", str(out), *options]
-    process, peaks = subprocess.Popen(command, stdout=subprocess.DEVNULL), {}
-    while process.poll() is None:
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    with ThreadPoolExecutor(1) as pool:
+        megabytes = pool.submit(_peak_megabytes, process)
+        if process.wait():
+            raise SystemExit(f"fit failed on {corpus}")
+        return time.perf_counter() - started, megabytes.result()
+
+
+def _peak_megabytes(process: subprocess.Popen) -> float:
+    peaks = {}
+    while process.returncode is None:
         with suppress(OSError, IndexError):  # one has just ended
             children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
             for pid in process.pid, *children:
                 peaks[pid] = int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
-        time.sleep(0.01)
-    if process.returncode:
-        raise SystemExit(f"fit failed on {corpus}")
-    return time.perf_counter() - started, sum(peaks.values()) / 1024
+        time.sleep(0.1)
+    return sum(peaks.values()) / 1024
 
 
 def main() -> None:
