@@ -1,6 +1,8 @@
 """What a caller chooses about inference. Everything else is learned."""
 
 from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
 
 BASELINES = RCRP, FIXED_NUMBER, FIXED_DECAY = "rcrp", "fixed-number", "fixed-decay"
 
@@ -19,3 +21,8 @@ class Settings:
     exact: bool = False  # one block, with every storyline a candidate; for small epochs only
     device: str = "cpu"
     group: int = 0  # tells apart the random numbers of streams that share a seed
+
+    @property
+    def module(self) -> ModuleType:
+        """The model's, with its `Memory`, `step` and `assign`."""
+        return import_module(f"storyweave.sampler.{self.model}")

@@ -3,8 +3,6 @@
 import json
 import zlib
 from dataclasses import asdict, dataclass, replace
-from importlib import import_module
-from types import ModuleType
 from typing import Any
 
 from storyweave.corpus.epochs import Epochs
@@ -48,14 +46,10 @@ class Config:
             raise InputError("--offline is a mode of the dd-CRP. Give --model ddcrp with it.")
         _check_baseline(self.settings)
 
-    @property
-    def model(self) -> ModuleType:
-        """The module with its `Memory`, `step` and `assign`."""
-        return import_module(f"storyweave.sampler.{self.settings.model}")
-
     def empty_memory(self) -> Any:
         """D²SEM's comes without JAX, which takes longer to import than a small file to read."""
-        return (Memory if self.settings.model == "d2sem" else self.model.Memory).empty(self.settings)
+        settings = self.settings
+        return (Memory if settings.model == "d2sem" else settings.module.Memory).empty(settings)
 
     @property
     def lag(self) -> int:

@@ -111,7 +111,9 @@ def guess(documents: pl.DataFrame, config: Config, state: State) -> pl.DataFrame
     for rows in chunks if len(state.memory.storylines.numbers) else ():
         chunk = documents[rows].select("title", "text", *CHANNELS, "embedding", epoch=pl.lit(epoch, pl.Int64))
         bags, _ = _prepare(chunk.cast(dict.fromkeys(CHANNELS, pl.List(pl.String))), state.lexicon, config)
-        stories, probabilities[rows] = config.model.assign(state.memory, epoch, bags, config.settings)
+        stories, probabilities[rows] = config.settings.module.assign(
+            state.memory, epoch, bags, config.settings
+        )
         if config.epochs.batch_size is None and not documents["date"].has_nulls():
             bags = replace(bags, times=_seconds(documents[rows], config))
         found = levels.assign(state.levels, state.memory, epoch, bags, stories, config.settings)

@@ -1,7 +1,6 @@
 """A model as it goes through one stream. It needs no text library, so a second process starts quickly."""
 
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 from storyweave.corpus.bags import Bags
@@ -18,6 +17,5 @@ class Stepper:
     def __call__(self, epoch: int, bags: Bags, *later: list[tuple[int, Bags]]) -> tuple[Any, EpochResult]:
         """The memory after this epoch, and its result."""
         start_jax(self.settings.device)
-        model = import_module(f"storyweave.sampler.{self.settings.model}")
-        self.memory, result = model.step(self.memory, epoch, bags, self.settings, *later)
+        self.memory, result = self.settings.module.step(self.memory, epoch, bags, self.settings, *later)
         return self.memory, result
